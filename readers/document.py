@@ -1,0 +1,71 @@
+"""A file's text, and the places in it that a citation can name."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+Places = tuple[tuple[int, str], ...]
+Content = tuple[str, Places]
+
+_HEADING_OR_FENCE = re.compile(r"^(?:#{1,6}[ \t]+(?P<title>.*)| {0,3}(?P<fence>`{3,}|~{3,})(?P<info>.*))", re.M)
+_LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
+
+
+@dataclass(frozen=True)
+class Document:
+    """`places` holds sorted (offset, place) pairs, such as (51200, "p. 23"). Each lasts until the next."""
+
+    name: str
+    text: str
+    places: Places = ()
+
+    @property
+    def labels(self) -> list[tuple[int, str]]:
+        """The citation that applies from each offset on, such as (51200, "10-k.pdf, p. 23"). The first is at 0."""
+        name = _label(self.name, 100)
+        labels = [(offset, f"{name}, {_label(place, 60)}") for offset, place in self.places]
+        return labels if labels and labels[0][0] == 0 else [(0, name), *labels]
+
+
+def printable(text: str) -> str:
+    """One line that is safe to show, from a name that someone else chose."""
+    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
+
+
+def _label(text: str, limit: int) -> str:
+    text = printable(text).replace("[", "(").replace("]", ")")
+    # Names that are alike tend to differ at the end, so the middle goes.
+    return text if len(text) <= limit else f"{text[: limit - 21]}…{text[-20:]}"
+
+
+def tidy(text: str) -> str:
+    """Text with Unix line ends and no lone surrogates."""
+    if "\r" in text:
+        text = re.sub(r"\r+\n|\r", "\n", text)
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def by_place(parts: Iterable[tuple[str, str]]) -> Content:
+    """Join (place, text) parts, such as pages. An empty part gets no place."""
+    texts, places, offset = [], [], 0
+    for place, part in parts:
+        if text := tidy(part).strip():
+            texts.append(text)
+            places.append((offset, place))
+            offset += len(text) + 2
+    return "\n\n".join(texts), tuple(places)
+
+
+def by_heading(text: str) -> Content:
+    """Markdown, with each heading as a place. A `#` line in a code block is no heading."""
+    text = tidy(text)
+    places, fence = [], ""
+    for line in _HEADING_OR_FENCE.finditer(text):
+        if fence:
+            if (line["fence"] or "").startswith(fence) and not line["info"].strip():
+                fence = ""
+        elif line["fence"]:
+            fence = "" if "`" in line["info"] else line["fence"]
+        elif title := _LINK.sub(r"\1", line["title"]).removesuffix(" #").strip("*` \t"):
+            places.append((line.start(), title))
+    return text, tuple(places)
