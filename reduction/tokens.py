@@ -1,0 +1,83 @@
+"""Token counts from the bundled tiktoken tables."""
+
+import gzip
+import re
+import threading
+from binascii import a2b_base64
+from collections.abc import Iterator
+from functools import cache
+from importlib.resources import files
+
+import tiktoken
+
+from ..errors import InputError
+
+_UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+_LEAD, _SUFFIX = r"[^\r\n\p{L}\p{N}]?", r"(?i:'s|'t|'re|'ve|'m|'ll|'d)?"
+_PATTERNS = {
+    "o200k_base": rf"{_LEAD}{_UPPER}*{_LOWER}+{_SUFFIX}|{_LEAD}{_UPPER}+{_LOWER}*{_SUFFIX}|\p{{N}}{{1,3}}"
+    r"| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+",
+    "cl100k_base": r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}+"
+    r"| ?[^\s\p{L}\p{N}]++[\r\n]*+|\s++$|\s*[\r\n]|\s+(?!\S)|\s",
+}
+_SLICE = 50_000
+# Both patterns start a new piece here: after a letter or digit, at a space or at punctuation other than an apostrophe.
+_SEAM = re.compile(r'[^\W_][ \n,.;:"，。]')
+_loading = threading.Lock()
+
+
+def encoding_for(model: str) -> tiktoken.Encoding:
+    """The model's tokenizer, or o200k_base when its table is unknown or not bundled."""
+    try:
+        name = tiktoken.encoding_name_for_model(model.removeprefix("openai:").removeprefix("openai/"))
+    except KeyError:
+        name = ""
+    with _loading:
+        return _load(name if name in _PATTERNS else "o200k_base")
+
+
+@cache
+def _load(name: str) -> tiktoken.Encoding:
+    table = gzip.decompress((files(__package__) / "tables" / f"{name}.tiktoken.gz").read_bytes())
+    tokens = table.split()[::2]  # each line is a token and its rank, in rank order
+    ranks = dict(zip(map(a2b_base64, tokens), range(len(tokens)), strict=True))
+    return tiktoken.Encoding(name, pat_str=_PATTERNS[name], mergeable_ranks=ranks, special_tokens={})
+
+
+def slices(text: str) -> Iterator[str]:
+    """Pieces that tokenize as they do in the whole. tiktoken panics on a very long run, so that is cut anywhere."""
+    start = 0
+    while start < len(text):
+        seam = _SEAM.search(text, start + _SLICE, start + 2 * _SLICE)
+        end = seam.start() + 1 if seam else start + 2 * _SLICE
+        yield text[start:end]
+        start = end
+
+
+def count_tokens(text: str, model: str = "gpt-5") -> int:
+    """How many tokens `model` reads for `text`. Special tokens such as `<|endoftext|>` count as ordinary text."""
+    encoding = encoding_for(model)
+    return sum(len(encoding.encode_ordinary(piece)) for piece in slices(text))
+
+
+def check_budget(budget: int) -> None:
+    if budget < 1:
+        raise InputError(f"A budget of {budget} tokens holds nothing. Give a budget of 1 or more.")
+
+
+def clip(text: str, budget: int, model: str = "gpt-5") -> str:
+    """The opening of `text` within `budget` tokens, ending in an ellipsis when it is cut."""
+    if budget < 1:
+        return ""
+    encoding = encoding_for(model)
+    reach = 8 * budget
+    while (size := count_tokens(text[:reach], model)) <= budget and reach < len(text):
+        reach *= 4
+    if size <= budget:
+        return text
+    tokens = [token for piece in slices(text[:reach]) for token in encoding.encode_ordinary(piece)]
+    for keep in range(budget - 1, 0, -1):
+        opening = text[: len(encoding.decode(tokens[:keep], errors="ignore"))].rstrip() + "…"
+        if count_tokens(opening, model) <= budget:
+            return opening
+    return "…"
