@@ -1,0 +1,1 @@
+"""What outlives a process: checkpoints, the Store, sources and the two libraries."""

@@ -1,0 +1,117 @@
+"""The blueprint library: how a kind of text is written, found by what the reader wants."""
+
+from __future__ import annotations
+
+import json
+from functools import cache, cached_property, lru_cache
+from importlib.resources import files
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from ...errors import InputError
+from ...reduction import clip, search_terms
+from .library import Library
+
+if TYPE_CHECKING:
+    from .embedder import Floats
+
+
+class Blueprint(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
+
+    name: str = Field(min_length=1, max_length=100)
+    description: str = Field(min_length=1, max_length=2000, description="What the blueprint is found by")
+    scene_goal: str = Field(min_length=1, description="What the text should achieve")
+    style_guide: str = ""
+    structure: list[str] = []
+
+
+NEUTRAL = Blueprint(
+    name="neutral",
+    description="Used when no other blueprint is close.",
+    scene_goal="Give the reader what was asked for, accurately.",
+    style_guide="Clear, plain prose. Follow any form, tone or length that the request names.",
+)
+
+
+class ContextLibrary(Library):
+    """The built-in blueprints, and those added under `home`, shared or private to a user."""
+
+    namespace = "ContextLibrary"
+    folder = "blueprints"
+
+    def find(self, intent: str, user: str | None = None) -> Blueprint:
+        """The closest blueprint, or the neutral one when none is close."""
+        known = {blueprint.name: blueprint for blueprint in self.blueprints(user)}
+        scores = dict(_by_words(intent, tuple((name, blueprint.description) for name, blueprint in known.items())))
+        for name, closeness in self._by_meaning(intent, user).items():
+            scores[name] = scores.get(name, 0) + closeness
+        # The first of equals wins, so an added blueprint is preferred to a built-in one.
+        return known[max((n for n in known if n in scores), key=scores.__getitem__)] if scores else NEUTRAL
+
+    def add(self, blueprint: Blueprint, user: str | None = None) -> None:
+        """Add or replace a blueprint. It hides a shared or built-in one of the same name."""
+        with self._writing(user) as shelf:
+            shelf.put(blueprint.name, blueprint.name, "", blueprint.model_dump_json(), [_found_by(blueprint)])
+            self._embed(shelf)
+
+    def blueprints(self, user: str | None = None) -> list[Blueprint]:
+        """The user's own blueprints, then the shared ones, then the built-in ones."""
+        with self._visible(user) as shelves:
+            added = [Blueprint.model_validate_json(e.details) for shelf in shelves.values() for e in shelf.entries()]
+        known: dict[str, Blueprint] = {}
+        for blueprint in (*added, *_built_in()):
+            known.setdefault(blueprint.name, blueprint)
+        return list(known.values())
+
+    def remove(self, name: str, user: str | None = None) -> None:
+        """Remove one of the user's own blueprints or, with no user, a shared one."""
+        with self._visible(user) as shelves:
+            if user in shelves and any(entry.key == name for entry in shelves[user].entries()):
+                return self._delete(shelves[user], name)
+        if any(blueprint.name == name for blueprint in _built_in()):
+            raise InputError(f"The blueprint {name!r} is built in. Add one of that name to take its place.")
+        whose = "shared blueprint" if user is None else "blueprint of this user"
+        raise InputError(f"No {whose} is called {name!r}. List the blueprints to see their names.")
+
+    def _by_meaning(self, intent: str, user: str | None) -> dict[str, float]:
+        if self._vectors is None or not intent.strip():
+            return {}
+        from .embedder import CLOSE
+
+        intent = clip(intent, 500)
+        vector = self._vectors.embedder.query(intent)
+        built_in = self._vectors.embedder.closeness(vector, self._built_in_vectors).tolist()
+        scores = {b.name: closeness for b, closeness in zip(_built_in(), built_in, strict=True) if closeness >= CLOSE}
+        with self._visible(user) as shelves:
+            for shelf in reversed(shelves.values()):
+                self._vectors.update(shelf)
+                with shelf.transaction("DEFERRED"):
+                    close = {p.document: value for p, value in self._vectors.nearest(shelf, intent, vector, 4)}
+                    for entry in shelf.entries():
+                        scores.pop(entry.name, None)
+                        if entry.id in close:
+                            scores[entry.name] = close[entry.id]
+        return scores
+
+    @cached_property
+    def _built_in_vectors(self) -> Floats:
+        assert self._vectors
+        return self._vectors.embedder.passages([_found_by(blueprint) for blueprint in _built_in()])
+
+
+@cache
+def _built_in() -> tuple[Blueprint, ...]:
+    return tuple(map(Blueprint.model_validate, json.loads((files(__package__) / "blueprints.json").read_bytes())))
+
+
+def _found_by(blueprint: Blueprint) -> str:
+    return f"{blueprint.name}: {blueprint.description}"
+
+
+@lru_cache(256)
+def _by_words(intent: str, descriptions: tuple[tuple[str, str], ...]) -> dict[str, float]:
+    wanted = set(search_terms(intent))
+    shared = {name: len(wanted & set(search_terms(f"{name} {text}"))) for name, text in descriptions}
+    return {name: count / len(wanted) for name, count in shared.items() if count}

@@ -1,0 +1,139 @@
+"""A shelf: one owner's part of a library, in an SQLite file of its own.
+
+A file per owner keeps users apart with no filter to get wrong, and erasing a user is deleting a file.
+"""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from filelock import FileLock
+
+from ...errors import ContextEngineError, InputError
+from . import fulltext
+
+FORMAT = 1
+_SCHEMA = f"""
+PRAGMA journal_mode = WAL;
+BEGIN;
+CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+INSERT INTO settings VALUES ('id', json_quote(lower(hex(randomblob(16)))));
+CREATE TABLE documents (id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, name TEXT, digest TEXT, details TEXT);
+CREATE INDEX documents_by_name ON documents (name);
+CREATE TABLE passages (id INTEGER PRIMARY KEY AUTOINCREMENT, document INTEGER, start INTEGER, text TEXT);
+CREATE INDEX passages_by_document ON passages (document);
+CREATE VIRTUAL TABLE words USING fts5 (text, content = '', tokenize = '{fulltext.TOKENIZER}');
+CREATE TABLE vectors (passage INTEGER PRIMARY KEY, vector BLOB);  -- NULL when it is in a vector store
+CREATE TABLE stale (passage INTEGER PRIMARY KEY);  -- deleted here, and not yet in the vector store
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+class Entry(NamedTuple):
+    """A stored document. `key` identifies it, and `details` is its library's own JSON."""
+
+    id: int
+    key: str
+    name: str
+    digest: str
+    details: str
+
+
+class Piece(NamedTuple):
+    """A stored passage. A document's pieces have consecutive ids, and together they are its text."""
+
+    id: int
+    document: int
+    start: int
+    text: str
+
+
+class Shelf:
+    def __init__(self, path: Path, db: sqlite3.Connection) -> None:
+        self.path, self.db = path, db
+
+    @contextmanager
+    def transaction(self, mode: str = "IMMEDIATE") -> Iterator[None]:
+        self.db.execute(f"BEGIN {mode}")
+        with self.db:
+            yield
+
+    def setting(self, name: str) -> Any:
+        row = self.db.execute("SELECT value FROM settings WHERE name = ?", (name,)).fetchone()
+        return json.loads(row[0]) if row else None
+
+    def entries(self, where: str = "1", *values: object) -> list[Entry]:
+        return [Entry(*row) for row in self.db.execute(f"SELECT * FROM documents WHERE {where} ORDER BY key", values)]
+
+    def pieces(self, ids: Iterable[int]) -> list[Piece]:
+        """Those that still exist, in the order asked."""
+        rows = (self.db.execute("SELECT * FROM passages WHERE id = ?", (id,)).fetchone() for id in ids)
+        return [Piece(*row) for row in rows if row]
+
+    def put(self, key: str, name: str, digest: str, details: str, texts: Sequence[str]) -> None:
+        """Store a document in place of the one with its key: all of it or, after a crash, none."""
+        with self.transaction():
+            self._delete(key)
+            add = self.db.execute
+            document = add("INSERT INTO documents VALUES (NULL, ?, ?, ?, ?)", (key, name, digest, details)).lastrowid
+            start = 0
+            for text in texts:
+                piece = add("INSERT INTO passages VALUES (NULL, ?, ?, ?)", (document, start, text)).lastrowid
+                add("INSERT INTO words (rowid, text) VALUES (?, ?)", (piece, fulltext.indexed(text)))
+                start += len(text)
+
+    def delete(self, key: str) -> None:
+        with self.transaction():
+            self._delete(key)
+
+    def _delete(self, key: str) -> None:
+        run = self.db.execute
+        old = run("SELECT p.id, text FROM passages p JOIN documents d ON d.id = document WHERE key = ?", (key,))
+        for piece, text in old.fetchall():
+            run("INSERT INTO words (words, rowid, text) VALUES ('delete', ?, ?)", (piece, fulltext.indexed(text)))
+            run("DELETE FROM passages WHERE id = ?", (piece,))
+            run("DELETE FROM vectors WHERE passage = ?", (piece,))
+            run("INSERT OR IGNORE INTO stale SELECT ? FROM settings WHERE name = 'vector_store'", (piece,))
+        run("DELETE FROM documents WHERE key = ?", (key,))
+
+
+@contextmanager
+def open_shelf(path: Path) -> Iterator[Shelf]:
+    """Open a shelf for one operation, creating it if need be."""
+    try:
+        with closing(_connect(path)) as db:
+            yield Shelf(path, db)
+    except sqlite3.DatabaseError as error:
+        remedy = "Check the disk, or delete the file and add its content again."
+        raise ContextEngineError(f"Cannot use the library file {path}: {error}. {remedy}") from error
+
+
+def erase_shelf(path: Path) -> None:
+    with _lock(path):
+        for suffix in ("-wal", "-shm", ""):
+            Path(f"{path}{suffix}").unlink(missing_ok=True)
+
+
+def _lock(path: Path) -> FileLock:
+    """SQLite's own waiting covers neither the switch to WAL nor a file that is being deleted."""
+    return FileLock(path.with_name("lock"), poll_interval=0.002)
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with _lock(path):
+            db = sqlite3.connect(path, timeout=600, isolation_level=None)
+            if not (version := db.execute("PRAGMA user_version").fetchone()[0]):
+                db.executescript(_SCHEMA)
+    except OSError as error:
+        raise InputError(f"Cannot use the folder {path.parent}: {error.strerror}. Choose another home.") from error
+    if version not in (0, FORMAT):
+        db.close()
+        raise InputError(f"{path} has format {version}, not {FORMAT}. Upgrade Context Engine, or choose another home.")
+    db.execute("PRAGMA synchronous = NORMAL")
+    return db

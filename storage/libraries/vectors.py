@@ -1,0 +1,163 @@
+"""Finding passages by meaning. Their vectors are on the shelf itself, or in a LangChain vector store."""
+
+import json
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from heapq import nlargest
+from operator import itemgetter
+from typing import Any
+from uuid import UUID, uuid5
+
+import numpy as np
+from langchain_core.embeddings import Embeddings
+from langchain_core.vectorstores import VectorStore
+
+from ...errors import InputError
+from .embedder import CLOSE, Embedder, Floats, reported
+from .pinecone import PineconeStore
+from .shelf import Piece, Shelf
+
+log = logging.getLogger(__name__)
+_BATCH = 128
+_WIDEST = 4096
+
+
+class Vectors:
+    def __init__(self, embeddings: Embeddings | None, store: VectorStore | None, namespace: str) -> None:
+        # A vector store embeds with its own model, whichever other one it is offered.
+        if (embeddings := getattr(store, "embeddings", None) or embeddings) is None:
+            raise InputError("The vector store does not say which model it embeds with. Name the embedding model too.")
+        self.embedder = Embedder(embeddings)
+        self._store = store
+        self.store_name = None if store is None else type(store).__name__
+        if isinstance(store, PineconeStore):
+            self.store_name = f"the Pinecone index {store.index}"
+        self._scope = {"namespace": namespace} if "Pinecone" in type(store).__name__ else {}
+
+    def check(self, shelf: Shelf) -> None:
+        """Refuse a shelf that another model embedded, or whose vectors are elsewhere."""
+        if (model := shelf.setting("model")) is None:
+            return
+        if not self.embedder.is_same(*model):
+            other = "a different model of that name" if model[0] == self.embedder.name else self.embedder.name
+            raise InputError(
+                f"This library was embedded with {model[0]} ({len(model[1])} dimensions), not with {other}. "
+                "Use that model, or add the content again in another home."
+            )
+        if (store := shelf.setting("vector_store")) != self.store_name:
+            raise InputError(
+                f"This library keeps its vectors in {store or 'its own file'}, not in "
+                f"{self.store_name or 'its own file'}. Use the same setting, or add the content again in another home."
+            )
+
+    def update(self, shelf: Shelf) -> None:
+        """Embed the passages that have no vector yet. Each step can be repeated, so a crash loses nothing."""
+        self.purge(shelf)
+        while pieces := _waiting(shelf):
+            self._claim(shelf)
+            texts = [piece.text for piece in pieces]
+            blobs: Sequence[bytes | None] = [None] * len(pieces)
+            if self._store is None:
+                blobs = [row.tobytes() for row in self.embedder.passages(texts)]
+            else:
+                key = shelf.setting("id")
+                tags = [{"shelf": key, "passage": piece.id} for piece in pieces]
+                with reported("The vector store"):
+                    self._store.add_texts(texts, tags, ids=[_id(key, piece.id) for piece in pieces], **self._scope)
+            with shelf.transaction():
+                for piece, blob in zip(pieces, blobs, strict=True):
+                    if shelf.pieces([piece.id]):
+                        shelf.db.execute("INSERT OR REPLACE INTO vectors VALUES (?, ?)", (piece.id, blob))
+                    elif self._store is not None:  # another process removed it meanwhile
+                        shelf.db.execute("INSERT OR IGNORE INTO stale VALUES (?)", (piece.id,))
+
+    def purge(self, shelf: Shelf) -> None:
+        """Delete from the vector store what was deleted from the shelf."""
+        if stale := shelf.db.execute("SELECT passage FROM stale").fetchall():
+            self._drop(shelf, stale)
+            with shelf.transaction():
+                shelf.db.executemany("DELETE FROM stale WHERE passage = ?", stale)
+
+    def erase(self, shelf: Shelf) -> None:
+        self._drop(shelf, shelf.db.execute("SELECT id FROM passages UNION SELECT passage FROM stale").fetchall())
+
+    def nearest(self, shelf: Shelf, text: str, query: Floats, limit: int) -> list[tuple[Piece, float]]:
+        """Up to `limit` passages that are close to `text`, whose vector is `query`, with their closeness."""
+        self.check(shelf)
+        if _waiting(shelf):
+            log.warning("Some of the library is not embedded, and is found by its words alone. Ingest again to fix it.")
+        if shelf.setting("model") is None:
+            return []
+        ids = self._scan(shelf, query, limit) if self._store is None else self._ask(self._store, shelf, text, limit)
+        if not (pieces := shelf.pieces(ids)):
+            return []
+        if self._store is None:
+            read = "SELECT vector FROM vectors WHERE passage = ?"
+            vectors = _matrix([shelf.db.execute(read, (piece.id,)).fetchone()[0] for piece in pieces])
+        else:  # stores disagree on what a score means, and even on whether more is better
+            vectors = self.embedder.passages([piece.text for piece in pieces])
+        scored = zip(pieces, self.embedder.closeness(query, vectors).tolist(), strict=True)
+        return [(piece, closeness) for piece, closeness in scored if closeness >= CLOSE]
+
+    def _claim(self, shelf: Shelf) -> None:
+        settings: dict[str, Any] = {"model": [self.embedder.name, self.embedder.fingerprint]}
+        if self.store_name:
+            settings["vector_store"] = self.store_name
+        with shelf.transaction():
+            self.check(shelf)
+            rows = [(name, json.dumps(value)) for name, value in settings.items()]
+            shelf.db.executemany("INSERT OR IGNORE INTO settings VALUES (?, ?)", rows)
+
+    def _drop(self, shelf: Shelf, rows: list[tuple[int]]) -> None:
+        assert self._store is not None
+        key = shelf.setting("id")
+        for at in range(0, len(rows), _BATCH):
+            with reported("The vector store"):
+                self._store.delete([_id(key, piece) for (piece,) in rows[at : at + _BATCH]], **self._scope)
+
+    def _scan(self, shelf: Shelf, query: Floats, limit: int) -> list[int]:
+        best: list[tuple[int, float]] = []
+        cursor = shelf.db.execute("SELECT passage, vector FROM vectors")
+        while rows := cursor.fetchmany(512):
+            ids, blobs = zip(*rows, strict=True)
+            best = nlargest(limit, [*best, *zip(ids, (_matrix(blobs) @ query).tolist(), strict=True)], itemgetter(1))
+        return [piece for piece, _ in best]
+
+    def _ask(self, store: VectorStore, shelf: Shelf, text: str, limit: int) -> list[int]:
+        """Ids alone are taken from the store, and looked up on this shelf, so no filter is trusted with privacy."""
+        key = shelf.setting("id")
+        (wanted,) = shelf.db.execute("SELECT count(*) FROM (SELECT 1 FROM vectors LIMIT ?)", (limit,)).fetchone()
+
+        def ask(k: int, **options: Any) -> tuple[list[int], int]:
+            hits = store.similarity_search(text, k=k, **options, **self._scope)
+            return [int(hit.metadata["passage"]) for hit in hits if hit.metadata.get("shelf") == key], len(hits)
+
+        # LangChain has no common filter. Most stores take a mapping and some a function; the rest raise or ignore it.
+        for dialect in ({"shelf": key}, lambda hit: hit.metadata.get("shelf") == key):
+            with suppress(Exception):
+                own, total = ask(limit, filter=dialect)
+                if own and (len(own) == total or len(own) >= wanted):
+                    return own
+        k = 4 * limit
+        with reported("The vector store"):
+            while True:
+                own, total = ask(k)
+                if len(own) >= wanted or total < k or k >= _WIDEST:
+                    return own[:limit]
+                k = min(4 * k, _WIDEST)
+
+
+def _waiting(shelf: Shelf) -> list[Piece]:
+    """The next passages to embed. They are embedded in order, so these follow the last one that has a vector."""
+    find = "SELECT * FROM passages WHERE id > (SELECT coalesce(max(passage), 0) FROM vectors) ORDER BY id LIMIT ?"
+    return [Piece(*row) for row in shelf.db.execute(find, (_BATCH,))]
+
+
+def _id(shelf: str, piece: int) -> str:
+    """A UUID, which is the one form of id that every store accepts."""
+    return str(uuid5(UUID(shelf), str(piece)))
+
+
+def _matrix(blobs: Sequence[bytes]) -> Floats:
+    return np.frombuffer(b"".join(blobs), dtype=np.float32).reshape(len(blobs), -1)
