@@ -4,11 +4,14 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from . import limits
+
 Places = tuple[tuple[int, str], ...]
 Content = tuple[str, Places]
 
 _HEADING_OR_FENCE = re.compile(r"^(?:#{1,6}[ \t]+(?P<title>.*)| {0,3}(?P<fence>`{3,}|~{3,})(?P<info>.*))", re.M)
-_LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
+_FRONT_MATTER = re.compile(r"---\n(?:\w+:.*\n)(?:.*\n){0,100}?---\n")
+_MARKUP = re.compile(r"\[([^\[\]]*)\]\([^()]*\)|\*\*|`| #+$")
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Document:
 
 def printable(text: str) -> str:
     """One line that is safe to show, from a name that someone else chose."""
-    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    return one_line("".join(c if c.isprintable() else " " for c in text))
 
 
 def _label(text: str, limit: int) -> str:
@@ -38,10 +41,22 @@ def _label(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[: limit - 21]}…{text[-20:]}"
 
 
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def heading(level: int, title: str) -> str:
+    return f"{'#' * min(level, 6)} {one_line(title)}" if title.strip() else ""
+
+
+def paragraphs(blocks: Iterable[str]) -> str:
+    return "\n\n".join(block for block in map(str.strip, blocks) if block)
+
+
 def tidy(text: str) -> str:
     """Text with Unix line ends and no lone surrogates."""
     if "\r" in text:
-        text = re.sub(r"\r+\n|\r", "\n", text)
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
@@ -53,19 +68,21 @@ def by_place(parts: Iterable[tuple[str, str]]) -> Content:
             texts.append(text)
             places.append((offset, place))
             offset += len(text) + 2
+            limits.check(offset, limits.CHARACTERS, "characters")
     return "\n\n".join(texts), tuple(places)
 
 
 def by_heading(text: str) -> Content:
-    """Markdown, with each heading as a place. A `#` line in a code block is no heading."""
+    """Markdown, with each heading as a place. A `#` line in a code block or in front matter is no heading."""
     text = tidy(text)
     places, fence = [], ""
-    for line in _HEADING_OR_FENCE.finditer(text):
+    front = _FRONT_MATTER.match(text)
+    for line in _HEADING_OR_FENCE.finditer(text, front.end() if front else 0):
         if fence:
             if (line["fence"] or "").startswith(fence) and not line["info"].strip():
                 fence = ""
         elif line["fence"]:
             fence = "" if "`" in line["info"] else line["fence"]
-        elif title := _LINK.sub(r"\1", line["title"]).removesuffix(" #").strip("*` \t"):
+        elif title := _MARKUP.sub(r"\1", line["title"]).strip():
             places.append((line.start(), title))
     return text, tuple(places)

@@ -1,24 +1,39 @@
-"""Plain text and Markdown."""
+"""Plain text and Markdown, and the step from bytes to text that all text formats share."""
+
+import math
+import re
 
 from ..errors import InputError
 from .document import Content, by_heading, tidy
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030", "cp1252"]
+_TWO_HIGH_BYTES = re.compile(rb"[\x81-\xfe][0-9]?[\x81-\xfe]")
+_CONTROL = re.compile(r"[\x00-\x07\x0e-\x1a\x1c-\x1e]")
 
 
 def decode(data: bytes) -> str:
     """The text that the bytes hold, with Unix line ends."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=_ENCODINGS).best()
-    if match is None:
-        raise InputError("it is not text in a known encoding. Save it as UTF-8.")
-    return tidy(str(match))
+    # A lone accent and the letter after it also spell a rare Chinese character, and the library prefers that reading.
+    chinese = ["gb18030"] if not data.isascii() and _TWO_HIGH_BYTES.search(data) else []
+    encodings = ["utf_8", "utf_16", "utf_32", "cp1252", *chinese]
+    matches = from_bytes(data, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False)
+    # Valid Unicode is no accident, however odd its text looks.
+    match = next((m for m in matches if m.encoding.startswith("utf")), matches.best())
+    if match is None or (match.chaos > 0.5 and not match.encoding.startswith("utf")) or _is_binary(str(match)):
+        raise InputError("it is neither a known format nor text in a known encoding. Save it as PDF or UTF-8 text.")
+    return tidy(str(match).removeprefix("\ufeff"))
 
 
-def plain(data: bytes) -> Content:
+def _is_binary(text: str) -> bool:
+    """A stray NUL is still text."""
+    start = text[:8192]
+    return len(_CONTROL.findall(start)) > 2 + len(start) // 20
+
+
+def read_text(data: bytes) -> Content:
     return decode(data), ()
 
 
-def markdown(data: bytes) -> Content:
+def read_markdown(data: bytes) -> Content:
     return by_heading(decode(data))

@@ -1,0 +1,55 @@
+"""CSV and TSV, whatever the separator."""
+
+import csv
+import io
+import re
+from collections import Counter
+
+from ..errors import InputError
+from . import limits
+from .document import Content
+from .table import table
+from .text import decode
+
+_EXCEL_HINT = re.compile(r'"?sep=([^\n"])"?\n', re.I)
+
+
+def read_csv(data: bytes, usual: str = ",") -> Content:
+    text = decode(data)
+    # The module's limit on a cell is 128 KB, and can only be raised for the whole process.
+    csv.field_size_limit(max(csv.field_size_limit(), limits.FILE_BYTES))
+    if hint := _EXCEL_HINT.match(text):
+        return table(_rows(text[hint.end() :], hint[1])), ()
+    return table(_rows(text, _separator(text[:65536], usual))), ()
+
+
+def read_tsv(data: bytes) -> Content:
+    return read_csv(data, usual="\t")
+
+
+def _separator(sample: str, usual: str) -> str:
+    """The one that gives most rows the same width. `csv.Sniffer` is misled by titles and by decimal commas."""
+
+    def agreement(separator: str) -> float:
+        rows = [row for row in csv.reader(io.StringIO(sample), delimiter=separator) if row]
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        return max(widths.values()) / len(rows) if widths else 0
+
+    scores = {separator: agreement(separator) for separator in "\t;,|"}
+    best = max(scores, key=scores.__getitem__)
+    # A title or two may lack the separator, but a column of prose holds one only here and there.
+    return best if scores[best] >= 0.5 or (scores[best] >= 0.25 and not scores[usual]) else usual
+
+
+def _rows(text: str, separator: str) -> list[list[str]]:
+    def parse(*, strict: bool) -> list[list[str]]:
+        return list(csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict))
+
+    try:
+        return parse(strict=True)
+    except csv.Error as error:
+        if separator == "\t":  # Many programs write TSV with no quoting, so a quotation mark is just text.
+            return [line.split("\t") for line in text.split("\n")]
+        if "end of data" in str(error):
+            raise InputError("it ends inside a quoted cell. Close the quote, or export the table again.") from error
+        return parse(strict=False)

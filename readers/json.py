@@ -1,0 +1,51 @@
+"""JSON, laid out with a record on each line. Numbers keep their spelling, and no character stays escaped needlessly."""
+
+import json
+import re
+from json.encoder import encode_basestring
+
+from ..errors import InputError
+from .document import Content, tidy
+from .text import decode
+
+_NEXT_VALUE = re.compile(r"\S")
+_SHORT = 300
+
+
+def read_json(data: bytes) -> Content:
+    text = decode(data)
+    # Numbers become bytes and objects become tuples of pairs, so no digit and no repeated key is lost.
+    decoder = json.JSONDecoder(
+        parse_int=str.encode, parse_float=str.encode, parse_constant=str.encode, object_pairs_hook=tuple, strict=False
+    )
+    values, end = [], 0
+    while start := _NEXT_VALUE.search(text, end):  # Exports often hold one value per line.
+        try:
+            value, end = decoder.raw_decode(text, start.start())
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"it is cut off or not valid JSON at line {error.lineno}, column {error.colno}. "
+                "Correct it, or rename it to .txt to read it as it is."
+            ) from error
+        values.append(_layout(value))
+    return tidy("\n".join(values)), ()
+
+
+def _layout(value: object) -> str:
+    if isinstance(value, str):
+        return encode_basestring(value)
+    if isinstance(value, bytes):
+        return value.decode()
+    if isinstance(value, tuple):
+        members = [f"{encode_basestring(key)}: {_layout(member)}" for key, member in value]
+        is_record = len(members) <= 40 and not any("\n" in member for member in members)
+        return _enclose("{", members, "}", limit=_SHORT * 4 if is_record else 0)
+    if isinstance(value, list):
+        return _enclose("[", [_layout(item) for item in value], "]", limit=_SHORT)
+    return "null" if value is None else "true" if value else "false"
+
+
+def _enclose(opening: str, items: list[str], closing: str, limit: int) -> str:
+    if sum(map(len, items)) <= limit:
+        return opening + ", ".join(items) + closing
+    return opening + "\n" + ",\n".join(items) + "\n" + closing

@@ -1,0 +1,190 @@
+"""From the positioned lines of a PDF to text: no running headers, whole rows, whole paragraphs."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from .document import heading, paragraphs
+
+HYPHEN = "\ufffe"  # PDFium's mark for a hyphen at the end of a line
+
+_LIGATURES = dict(zip("ﬀﬁﬂﬃﬄ", ["ff", "fi", "fl", "ffi", "ffl"], strict=True))
+_BROKEN_WORD = re.compile(rf"\b(\w+){HYPHEN}(\w*)")
+_PAGE_NUMBER = re.compile(
+    r"(?i)\W*(?:page|p\.|seite|第)?\s*\d+\s*页?(?:\s*(?:of|/|sur|von|[,，]?\s*共)\s*\d+\s*页?)?\W*"
+)
+_ITEM = re.compile(r"[•●▪◦■☐☒*–\uf000-\uf0ff-]|\(?(?:\d{1,2}|[a-z]|[ivx]+)[.)]\s|\d+(?:\.\d+)+\.?\s+[A-Z]")
+_CHINESE = re.compile(r"[\u3000-\u9fff\uff00-\uffef]")
+
+
+@dataclass(slots=True, eq=False)
+class Line:
+    """Positions are in points from the page's top left corner. `size` is the height of the type."""
+
+    text: str
+    left: float
+    right: float
+    top: float
+    bottom: float
+    size: float
+
+
+@dataclass
+class Page:
+    lines: list[Line]
+    width: float
+    height: float
+
+
+def page_texts(pages: list[Page]) -> list[str]:
+    sizes: Counter[int] = Counter()
+    for page in pages:
+        for line in page.lines:
+            sizes[round(line.size)] += len(line.text)
+    body_size = sizes.most_common(1)[0][0]
+    running = _running(pages, body_size)
+    texts = [
+        _text(_rows([line for line in page.lines if line not in running], page.width), body_size) for page in pages
+    ]
+    return _mend_words(texts)
+
+
+def _running(pages: list[Page], body_size: float) -> set[Line]:
+    """The lines in the margins that repeat from page to page, unchanged but for the page's number.
+
+    The first of each stays, unless it is only a page number, so no wording is lost.
+    """
+    repeats: dict[tuple[str, str, int | None], dict[int, Line]] = defaultdict(dict)
+    for number, page in enumerate(pages, 1):
+        for line in _margins(page):
+            repeats[line.text, "", None][number] = line
+            for digits in re.finditer(r"(?<!\d)\d{1,5}(?!\d)", line.text):
+                before, after, lag = line.text[: digits.start()], line.text[digits.end() :], number - int(digits[0])
+                # "Invoice 1001" and "Question 3" also count up with the pages.
+                is_title = line.top < page.height / 2 and not after and re.fullmatch(r"\w+\W*", before)
+                if _PAGE_NUMBER.fullmatch(line.text) or (lag >= 0 and line.size < body_size * 1.1 and not is_title):
+                    repeats[before, after, lag][number] = line
+    running = set()
+    for (_, _, page_lag), lines in repeats.items():
+        numbers = list(lines)
+        step = 2 if len({number % 2 for number in numbers}) == 1 else 1  # Left and right pages may differ.
+        is_steady = len(numbers) >= 0.8 * ((numbers[-1] - numbers[0]) / step + 1)
+        is_common = len(numbers) >= (3 if page_lag is not None else max(3, 0.3 * len(pages)))
+        if is_steady and (is_common or len(numbers) == len(pages) == 2):
+            first, *rest = lines.values()
+            running.update(rest, [first] if page_lag is not None and _PAGE_NUMBER.fullmatch(first.text) else [])
+    return running
+
+
+def _margins(page: Page) -> Iterator[Line]:
+    """The few lines at the top and the bottom that a gap sets off. A table's repeated header has no such gap."""
+    lines = sorted(page.lines, key=lambda line: line.top)
+    for edge in lines[:4], lines[:-5:-1]:
+        for count, (outer, inner) in enumerate(pairwise(edge), 1):
+            if page.height * 0.12 < outer.top and outer.bottom < page.height * 0.86:
+                break
+            if _gap(outer, inner) > outer.size * 0.8 and not _starts_rows(outer, inner, edge[count + 1 :]):
+                yield from (line for line in edge[:count] if len(line.text) < 300)
+                break
+
+
+def _gap(one: Line, other: Line) -> float:
+    return max(one.top, other.top) - min(one.bottom, other.bottom)
+
+
+def _starts_rows(outer: Line, inner: Line, further: list[Line]) -> bool:
+    """In a table with roomy rows, the gap under the header is no wider than the next."""
+    return bool(further) and abs(_gap(outer, inner) - _gap(inner, further[0])) < 2
+
+
+def _rows(lines: list[Line], page_width: float) -> list[Line]:
+    """Put the cells of a table that was drawn column by column back into their rows."""
+    rows: list[Line] = []
+    by_height: dict[int, Line] = {}
+
+    def row_of(line: Line) -> Line | None:
+        height = round(line.bottom)
+        row = by_height.get(height) or by_height.get(height - 1) or by_height.get(height + 1)
+        is_cell = line.right - line.left < page_width / 5
+        return row if row and is_cell and row.right < line.left else None
+
+    for line in lines:
+        if row := row_of(line):
+            row.text, row.right = f"{row.text} {line.text}", line.right
+        else:
+            rows.append(line)
+            if not _is_prose(line):  # Beside a column of prose stands another column, not its cells.
+                by_height[round(line.bottom)] = line
+    return rows
+
+
+def _is_prose(line: Line) -> bool:
+    """Long, and without the wide spaces of a table's row."""
+    letters = len(line.text) + (0 if line.text.isascii() else len(_CHINESE.findall(line.text)))
+    return letters >= 32 and line.right - line.left < letters * line.size * 0.56
+
+
+def _text(lines: list[Line], body_size: float) -> str:
+    gaps = sorted(gap for above, line in pairwise(lines) if (gap := line.top - above.bottom) > -line.size / 2)
+    leading = max(gaps[len(gaps) // 4], 0) if gaps else 0
+    blocks: list[list[Line]] = []
+    for line in lines:
+        if blocks and _continues(blocks[-1][-1], line, leading, body_size):
+            blocks[-1].append(line)
+        else:
+            blocks.append([line])
+    return paragraphs(_block(block, body_size) for block in blocks)
+
+
+def _continues(above: Line, line: Line, leading: float, body_size: float) -> bool:
+    if above.text.endswith(HYPHEN):
+        return True
+    if _is_large(above, body_size) != _is_large(line, body_size):
+        return False
+    # Tables space their rows freely, and stay in one piece.
+    room = 0.35 if _is_prose(above) or _is_prose(line) else 1.5
+    return -line.size * 3 < line.top - above.bottom < min(leading, line.size * 1.5) + line.size * room
+
+
+def _is_large(line: Line, body_size: float) -> bool:
+    return line.size > body_size * 1.2
+
+
+def _block(lines: list[Line], body_size: float) -> str:
+    if _is_large(lines[0], body_size) and len(lines) <= 2 and sum(len(line.text) for line in lines) < 150:
+        return heading(1 if lines[0].size > body_size * 1.6 else 2, " ".join(line.text for line in lines))
+    edge = max(line.right for line in lines)
+    return lines[0].text + "".join(_joint(above, line, edge) + line.text for above, line in pairwise(lines))
+
+
+def _joint(above: Line, line: Line, edge: float) -> str:
+    """What stands between two lines: a line break, unless a sentence ran on because the line was full."""
+    last, first = above.text[-1], line.text[0]
+    if last == HYPHEN:
+        return ""
+    if not _is_prose(above) or last in ".:!?。：！？" or _ITEM.match(line.text):
+        return "\n"
+    next_word = line.size * (1 if _CHINESE.match(first) else 0.55 * len(line.text.partition(" ")[0]))
+    is_full = above.right + next_word + line.size > edge
+    is_row = last.isdigit() or last in "%)"
+    if not (is_full or first.islower()) or (is_row and (not first.islower() or line.text[-1] in "0123456789%)")):
+        return "\n"
+    return "" if _CHINESE.match(last) or _CHINESE.match(first) else " "
+
+
+def _mend_words(texts: list[str]) -> list[str]:
+    """Undo ligatures and hyphenation. The document's other words tell "long-term" from "docu-ment"."""
+    for ligature, letters in _LIGATURES.items():
+        texts = [text.replace(ligature, letters) for text in texts]
+    if not any(HYPHEN in text for text in texts):
+        return texts
+    words = {word for text in texts for word in re.findall(rf"[\w{HYPHEN}]+", text.lower())}
+
+    def mend(match: re.Match[str]) -> str:
+        start, end = match.groups()
+        is_compound = not end.islower() or (start.lower() in words and end in words)
+        return f"{start}-{end}" if is_compound and (not end or (start + end).lower() not in words) else start + end
+
+    return [_BROKEN_WORD.sub(mend, text).replace(HYPHEN, "-") if HYPHEN in text else text for text in texts]

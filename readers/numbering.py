@@ -1,0 +1,74 @@
+"""Word's automatic numbers, such as "12.3" and "(b)". They are not stored in the text, yet contracts refer to them."""
+
+import re
+from collections import defaultdict
+
+from .office import Element
+
+W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+
+_ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}
+_ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
+_CHINESE = ["", *"一二三四五六七八九"]
+
+
+def setting(element: Element | None, *path: str) -> str:
+    """The `w:val` of a descendant, or "" when there is none."""
+    for name in path:
+        element = None if element is None else next(element.iterchildren(W + name), None)
+    return "" if element is None else element.get(W + "val", "")
+
+
+class Numbering:
+    """The counters of a document's lists."""
+
+    def __init__(self, definitions: Element) -> None:
+        self._lists = {e.get(W + "numId"): e for e in definitions.iter(W + "num")}
+        self._levels = {
+            scheme.get(W + "abstractNumId"): {int(e.get(W + "ilvl", 0)): e for e in scheme.iter(W + "lvl")}
+            for scheme in definitions.iter(W + "abstractNum")
+        }
+        self._counts: dict[str, dict[int, int]] = defaultdict(dict)
+        self._begun: set[tuple[str, int]] = set()
+
+    def advance(self, list_id: str, level: int) -> str:
+        """The marker of the list's next item, with a space after it."""
+        scheme = setting(self._lists.get(list_id), "abstractNumId")
+        levels = self._levels.get(scheme, {})
+        if level not in levels:
+            return ""
+        if setting(levels[level], "numFmt") == "bullet":
+            return "- "
+        # Lists of one scheme count on from each other, unless one asks for a fresh start.
+        counts = {depth: count for depth, count in self._counts[scheme].items() if depth <= level}
+        counts[level] = counts[level] + 1 if level in counts else int(setting(levels[level], "start") or 0)
+        if (list_id, level) not in self._begun:
+            self._begun.add((list_id, level))
+            override = self._lists[list_id].find(f"{W}lvlOverride[@{W}ilvl='{level}']")
+            counts[level] = int(setting(override, "startOverride") or counts[level])
+        for depth in levels.keys() & range(level):
+            counts.setdefault(depth, int(setting(levels[depth], "start") or 0))
+        self._counts[scheme] = counts
+        legal = levels[level].find(W + "isLgl") is not None
+
+        def number(match: re.Match[str]) -> str:
+            depth = int(match[1]) - 1
+            return _spell(counts.get(depth, 1), "decimal" if legal else setting(levels.get(depth), "numFmt"))
+
+        return re.sub(r"%(\d)", number, setting(levels[level], "lvlText")[:100]) + " "
+
+
+def _spell(number: int, style: str) -> str:
+    if style.endswith("Letter") and 0 < number < 800:
+        text = chr(ord("a") + (number - 1) % 26) * ((number + 25) // 26)
+    elif style.endswith("Roman") and 0 < number < 4000:
+        text = ""
+        for letters, value in _ROMAN.items():
+            times, number = divmod(number, value)
+            text += letters * times
+    elif "Counting" in style and 0 < number < 100:
+        tens, ones = divmod(number, 10)
+        text = (_CHINESE[tens] if tens > 1 else "") + ("十" if tens else "") + _CHINESE[ones]
+    else:
+        text = "" if style == "none" else f"{number:02}" if style == "decimalZero" else str(number)
+    return text.upper() if style.startswith("upper") else text
