@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import json
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from ...errors import InputError
-from ...reduction import clip, search_terms
+from .intents import essence, fit
 from .library import Library
 
 if TYPE_CHECKING:
@@ -43,12 +43,11 @@ class ContextLibrary(Library):
 
     def find(self, intent: str, user: str | None = None) -> Blueprint:
         """The closest blueprint, or the neutral one when none is close."""
-        known = {blueprint.name: blueprint for blueprint in self.blueprints(user)}
-        scores = dict(_by_words(intent, tuple((name, blueprint.description) for name, blueprint in known.items())))
-        for name, closeness in self._by_meaning(intent, user).items():
-            scores[name] = scores.get(name, 0) + closeness
+        known = self.blueprints(user)
+        by_words, by_meaning = fit(intent, tuple(map(_found_by, known))), self._by_meaning(essence(intent), user)
+        scores = [score + by_meaning.get(each.name, 0) for each, score in zip(known, by_words, strict=True)]
         # The first of equals wins, so an added blueprint is preferred to a built-in one.
-        return known[max((n for n in known if n in scores), key=scores.__getitem__)] if scores else NEUTRAL
+        return known[scores.index(max(scores))] if any(scores) else NEUTRAL
 
     def add(self, blueprint: Blueprint, user: str | None = None) -> None:
         """Add or replace a blueprint. It hides a shared or built-in one of the same name."""
@@ -76,11 +75,10 @@ class ContextLibrary(Library):
         raise InputError(f"No {whose} is called {name!r}. List the blueprints to see their names.")
 
     def _by_meaning(self, intent: str, user: str | None) -> dict[str, float]:
-        if self._vectors is None or not intent.strip():
+        if self._vectors is None or not intent:
             return {}
         from .embedder import CLOSE
 
-        intent = clip(intent, 500)
         vector = self._vectors.embedder.query(intent)
         built_in = self._vectors.embedder.closeness(vector, self._built_in_vectors).tolist()
         scores = {b.name: closeness for b, closeness in zip(_built_in(), built_in, strict=True) if closeness >= CLOSE}
@@ -108,10 +106,3 @@ def _built_in() -> tuple[Blueprint, ...]:
 
 def _found_by(blueprint: Blueprint) -> str:
     return f"{blueprint.name}: {blueprint.description}"
-
-
-@lru_cache(256)
-def _by_words(intent: str, descriptions: tuple[tuple[str, str], ...]) -> dict[str, float]:
-    wanted = set(search_terms(intent))
-    shared = {name: len(wanted & set(search_terms(f"{name} {text}"))) for name, text in descriptions}
-    return {name: count / len(wanted) for name, count in shared.items() if count}

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from langchain_core.embeddings import Embeddings
 from numpy.typing import NDArray
 
 from ...errors import ContextEngineError
+from ...reduction import clip
 
 Floats = NDArray[np.float32]
 
@@ -23,7 +24,7 @@ _UNRELATED = (
     "这座石桥建于明代，桥头有两棵老槐树。",
     "乐队下周在体育馆排练，门票已经售完。",
 )
-CLOSE = 0.22
+CLOSE = 0.28  # about where unrelated passages end with all-MiniLM-L6-v2 and e5-small-v2 alike
 
 
 class Embedder:
@@ -31,14 +32,15 @@ class Embedder:
         self._embeddings = embeddings
         names = (getattr(embeddings, field, None) for field in ("model", "model_name", "model_id"))
         self.name = next((name for name in names if isinstance(name, str)), type(embeddings).__name__)
+        self.query = lru_cache(64)(self._query)  # a batch asks the same thing for every file
 
     def passages(self, texts: Sequence[str]) -> Floats:
         with reported(f"The embedding model {self.name}"):
             return _unit(self._embeddings.embed_documents(list(texts)))
 
-    def query(self, text: str) -> Floats:
+    def _query(self, text: str) -> Floats:
         with reported(f"The embedding model {self.name}"):
-            vector: Floats = _unit([self._embeddings.embed_query(text)])[0]
+            vector: Floats = _unit([self._embeddings.embed_query(sendable(text))])[0]
         return vector
 
     def closeness(self, query: Floats, passages: Floats) -> Floats:
@@ -58,6 +60,11 @@ class Embedder:
     @cached_property
     def _unrelated(self) -> Floats:
         return self.passages(_UNRELATED)
+
+
+def sendable(query: str) -> str:
+    """The opening of a query, which any model can take: short, and with no lone surrogate."""
+    return clip(query.encode(errors="replace").decode(), 500)
 
 
 def _unit(vectors: list[list[float]]) -> Floats:

@@ -23,7 +23,7 @@ def _pairs(run: str) -> list[str]:
     return [run[at : at + 2] for at in range(len(run))]
 
 
-def _phrase(term: str) -> str:
+def phrase(term: str) -> str:
     """A term in quotes, where no character is FTS syntax."""
     tokens = re.findall(r"[^\W_]+", indexed(term))
     if len(tokens) > 1 and _UNSPACED.fullmatch(term):
@@ -34,15 +34,15 @@ def _phrase(term: str) -> str:
 def best(db: sqlite3.Connection, terms: Sequence[str], limit: int) -> list[tuple[int, float]]:
     """The (id, BM25 score) of the passages that best match any of `terms`, best first."""
     count = "SELECT count(*) FROM (SELECT 1 FROM words WHERE words MATCH ? LIMIT ?)"
-    counts = {p: db.execute(count, (p, _MOST_SCORED)).fetchone()[0] for p in dict.fromkeys(map(_phrase, terms))}
+    counts = {p: db.execute(count, (p, _MOST_SCORED)).fetchone()[0] for p in dict.fromkeys(map(phrase, terms))}
     phrases = sorted(filter(counts.__getitem__, counts), key=counts.__getitem__)[:_MOST_TERMS]
     if not phrases:
         return []
     # Scoring is the slow part, so in a large library only passages with one of the rarer terms are scored.
     rare, scored = [], 0
-    for phrase in phrases:
-        if (scored := scored + counts[phrase]) <= _MOST_SCORED:
-            rare.append(phrase)
+    for each in phrases:
+        if (scored := scored + counts[each]) <= _MOST_SCORED:
+            rare.append(each)
     return db.execute(
         "SELECT rowid, -bm25(words) AS score FROM words WHERE words MATCH ?"
         " AND +rowid IN (SELECT rowid FROM words WHERE words MATCH ?) ORDER BY score DESC LIMIT ?",

@@ -121,7 +121,6 @@ class KnowledgeStore(Library):
         """As many of the closest passages as `budget` holds, and at least one."""
         if not (self._vectors and shelves and budget):
             return {}
-        query = reduction.clip(query, 2 * _PASSAGE_TOKENS)
         vector, limit = self._vectors.embedder.query(query), max(budget // _PASSAGE_TOKENS, 1)
         hits = [(shelf, *hit) for shelf in shelves for hit in self._vectors.nearest(shelf, query, vector, limit)]
         closest = sorted(hits, key=lambda hit: -hit[2])[:limit]

@@ -79,6 +79,7 @@ class Library:
         shelf.delete(key)
         if vectors:
             vectors.purge(shelf)
+        shelf.unbind()
 
     def _remote(self, shelf: Shelf) -> Vectors | None:
         """The way to the vector store that has a copy of this shelf, if one has. A change must reach the copy."""

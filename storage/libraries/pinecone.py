@@ -37,6 +37,12 @@ class PineconeStore(VectorStore):
         return self._embeddings
 
     @cached_property
+    def host(self) -> str:
+        """Where the index is, once it has answered: a library must not be bound to a mistyped address."""
+        self._client.describe_index_stats()
+        return str(self._client.host)
+
+    @cached_property
     def _client(self) -> Any:
         try:
             from pinecone import Pinecone
@@ -72,7 +78,8 @@ class PineconeStore(VectorStore):
             try:
                 self._client.delete(ids=ids[at : at + _MOST_RECORDS], namespace=namespace)
             except Exception as error:
-                if getattr(error, "status_code", None) != 404:  # a namespace exists only once it has a record
+                # A namespace exists only once it has had a record.
+                if getattr(error, "status_code", None) != 404 or "namespace" not in str(error).lower():
                     raise
         return True
 

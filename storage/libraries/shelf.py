@@ -90,6 +90,11 @@ class Shelf:
         with self.transaction():
             self._delete(key)
 
+    def unbind(self) -> None:
+        """An emptied shelf is free to take another model or vector store."""
+        used = "SELECT 1 FROM passages UNION ALL SELECT 1 FROM stale"
+        self.db.execute(f"DELETE FROM settings WHERE name != 'id' AND NOT EXISTS ({used})")
+
     def _delete(self, key: str) -> None:
         run = self.db.execute
         old = run("SELECT p.id, text FROM passages p JOIN documents d ON d.id = document WHERE key = ?", (key,))

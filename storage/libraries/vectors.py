@@ -14,7 +14,7 @@ from langchain_core.embeddings import Embeddings
 from langchain_core.vectorstores import VectorStore
 
 from ...errors import InputError
-from .embedder import CLOSE, Embedder, Floats, reported
+from .embedder import CLOSE, Embedder, Floats, reported, sendable
 from .pinecone import PineconeStore
 from .shelf import Piece, Shelf
 
@@ -30,10 +30,14 @@ class Vectors:
             raise InputError("The vector store does not say which model it embeds with. Name the embedding model too.")
         self.embedder = Embedder(embeddings)
         self._store = store
-        self.store_name = None if store is None else type(store).__name__
-        if isinstance(store, PineconeStore):
-            self.store_name = f"the Pinecone index {store.index}"
         self._scope = {"namespace": namespace} if "Pinecone" in type(store).__name__ else {}
+
+    @property
+    def store_name(self) -> str | None:
+        if isinstance(self._store, PineconeStore):
+            with reported("Pinecone"):
+                return f"the Pinecone index at {self._store.host}"
+        return None if self._store is None else type(self._store).__name__
 
     def check(self, shelf: Shelf) -> None:
         """Refuse a shelf that another model embedded, or whose vectors are elsewhere."""
@@ -43,12 +47,12 @@ class Vectors:
             other = "a different model of that name" if model[0] == self.embedder.name else self.embedder.name
             raise InputError(
                 f"This library was embedded with {model[0]} ({len(model[1])} dimensions), not with {other}. "
-                "Use that model, or add the content again in another home."
+                "Use that model, or remove the content and add it again."
             )
         if (store := shelf.setting("vector_store")) != self.store_name:
             raise InputError(
                 f"This library keeps its vectors in {store or 'its own file'}, not in "
-                f"{self.store_name or 'its own file'}. Use the same setting, or add the content again in another home."
+                f"{self.store_name or 'its own file'}. Use the same setting, or remove the content and add it again."
             )
 
     def update(self, shelf: Shelf) -> None:
@@ -62,7 +66,7 @@ class Vectors:
                 blobs = [row.tobytes() for row in self.embedder.passages(texts)]
             else:
                 key = shelf.setting("id")
-                tags = [{"shelf": key, "passage": piece.id} for piece in pieces]
+                tags = [{"shelf": key, "passage": str(piece.id)} for piece in pieces]
                 with reported("The vector store"):
                     self._store.add_texts(texts, tags, ids=[_id(key, piece.id) for piece in pieces], **self._scope)
             with shelf.transaction():
@@ -130,7 +134,7 @@ class Vectors:
         (wanted,) = shelf.db.execute("SELECT count(*) FROM (SELECT 1 FROM vectors LIMIT ?)", (limit,)).fetchone()
 
         def ask(k: int, **options: Any) -> tuple[list[int], int]:
-            hits = store.similarity_search(text, k=k, **options, **self._scope)
+            hits = store.similarity_search(sendable(text), k=k, **options, **self._scope)
             return [int(hit.metadata["passage"]) for hit in hits if hit.metadata.get("shelf") == key], len(hits)
 
         # LangChain has no common filter. Most stores take a mapping and some a function; the rest raise or ignore it.

@@ -1,0 +1,313 @@
+import sqlite3
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from langchain_core.vectorstores import InMemoryVectorStore
+from toy_embeddings import Topics
+
+from context_engine import count_tokens
+from context_engine.errors import ContextEngineError, InputError
+from context_engine.readers import read
+from context_engine.storage.libraries import KnowledgeStore, fulltext
+
+FILLER = "".join(f"Shift {number} ended quietly and the lamps were put out.\n\n" for number in range(120))
+
+
+class MappingFilter(InMemoryVectorStore):
+    def similarity_search(self, query, k=4, filter=None):
+        wanted = dict(filter or {}).items()
+        return super().similarity_search(query, k, filter=lambda hit: wanted <= hit.metadata.items())
+
+
+class IgnoredFilter(InMemoryVectorStore):
+    def similarity_search(self, query, k=4, filter=None):
+        return super().similarity_search(query, k)
+
+
+class ForeignFilter(InMemoryVectorStore):
+    def similarity_search(self, query, k=4, filter=None):
+        if filter is not None:
+            raise TypeError("filter must be an expression")
+        return super().similarity_search(query, k)
+
+
+STORES = [InMemoryVectorStore, MappingFilter, IgnoredFilter, ForeignFilter]
+
+
+@pytest.fixture
+def home(tmp_path):
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, text):
+        path = tmp_path / "files" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+        return path
+
+    return write
+
+
+@pytest.fixture
+def store(home):
+    return KnowledgeStore(home)
+
+
+@pytest.fixture(params=[None, *STORES], ids=lambda kind: kind.__name__ if kind else "embedded")
+def hybrid(request, home):
+    return KnowledgeStore(home, embeddings=Topics(), vector_store=request.param and request.param(Topics()))
+
+
+def python(code, *args, **options):
+    start = "import sys, pathlib\nfrom context_engine.storage.libraries import KnowledgeStore\n"
+    return subprocess.Popen([sys.executable, "-c", start + code, *map(str, args)], **options)
+
+
+def test_reading_an_empty_library_creates_nothing(store, home):
+    assert (store.search("anything", user="ana").text, store.documents("ana")) == ("", [])
+    store.forget("ana")
+    assert not home.exists()
+
+
+def test_search_cites_the_place_in_each_document(store, write):
+    report = write("report.md", f"# Shifts\n\n{FILLER}# Risks\n\nOur suppliers are few.\n\n# More\n\n{FILLER}")
+    store.ingest([report, write("memo.txt", "One supplier went bankrupt."), write("other.txt", FILLER)])
+    found = store.search("supplier", budget=200)
+    kept = {passage.label: read(passage.path).text[passage.start : passage.end] for passage in found.passages}
+    assert "Our suppliers are few." in kept["report.md, Risks"]
+    assert kept["memo.txt"] == "One supplier went bankrupt."
+    assert all(f"[{label}]\n" in found.text for label in kept)
+    assert "other.txt" not in found.text
+
+
+@pytest.mark.parametrize("query", ["木星的磁场有多强？", "磁场", "猫", "juno", "探测器"])
+def test_chinese_is_searched_without_spaces(store, write, query):
+    store.ingest([write("a.txt", "JUNO探测器测得木星磁场远强于地球，连猫都知道。"), write("b.txt", "今天吃饺子。")])
+    assert {passage.name for passage in store.search(query).passages} == {"a.txt"}
+
+
+def test_nothing_relevant_gives_nothing_and_terms_widen_the_search(store, write):
+    store.ingest([write("a.txt", FILLER + "The turnover doubled.")])
+    assert store.search("What is the revenue?").text == ""
+    assert "The turnover doubled." in store.search("What is the revenue?", terms=["turnover"]).text
+
+
+def test_a_row_deep_in_a_table_comes_with_its_header(store, write):
+    rows = "".join(f"| Depot {number} | {number * 7} |\n" for number in range(600))
+    table = f"Stock by site\n\n| Site | Pallets |\n|---|---|\n{rows}| Zanzibar | 31 |\n{rows}"
+    store.ingest([write("t.md", FILLER + table)])
+    text = store.search("Zanzibar", budget=150).text
+    assert text.index("| Site | Pallets |") < text.index("…") < text.index("| Zanzibar | 31 |")
+
+
+def test_distant_parts_of_a_document_do_not_read_as_neighbours(store, write):
+    halves = [" ".join(f"The {word} pump number {n} is sound." for n in range(150)) for word in ("red", "blue")]
+    path = write("a.txt", f"{halves[0]}\n\n{FILLER * 3}{halves[1]}")
+    store.ingest([path])
+    found = store.search("pump", budget=6000)
+    assert "…" in found.text[found.text.rindex("red pump") : found.text.index("blue pump")]
+
+
+@pytest.fixture(scope="module")
+def stocked(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("stocked")
+    (folder / "a.md").write_text(f"# One\n\n{FILLER}# 二\n\n汽车的灯坏了。NEAR AND NOT a sedan.\n\n{FILLER}", "utf-8")
+    (folder / "b.txt").write_text("The doctor lit the lamps. " * 80)
+    stores = KnowledgeStore(folder / "plain"), KnowledgeStore(folder / "hybrid", embeddings=Topics())
+    for store in stores:
+        store.ingest([folder / "a.md", folder / "b.txt"])
+    return stores
+
+
+WORDS = st.sampled_from(
+    ["lamps", "automobile", "汽车", "7", '"', "*", "NEAR(", "AND", "text:", "-", "^", "\0", "\ud800"]
+)
+
+
+@given(st.lists(WORDS | st.text(max_size=5), max_size=6), st.integers(1, 900), st.booleans())
+def test_fault_07_any_query_is_text_and_gives_verbatim_spans_within_the_budget(stocked, words, budget, embedded):
+    found = stocked[embedded].search(" ".join([*words, "doctor"]), budget=budget, terms=words)
+    assert count_tokens(found.text) <= budget
+    assert found.passages or budget < 60
+    for passage in found.passages:
+        assert read(passage.path).text[passage.start : passage.end].strip() in found.text
+
+
+@pytest.mark.parametrize("query", ["lamps", "lamps shift", "zebra lamps"])
+def test_words_too_common_to_score_everywhere_still_find_passages(store, write, monkeypatch, query):
+    monkeypatch.setattr(fulltext, "_MOST_SCORED", 3)
+    store.ingest([write("a.txt", FILLER + "A zebra ran by.")])
+    assert query.split()[0] in store.search(query).text
+
+
+def test_ingest_skips_unchanged_replaces_changed_and_goes_past_bad_files(store, write):
+    same, changed, bad = write("a.txt", "Otters swim."), write("b.txt", "Herons wade."), write("c.pdf", "%PDF-1.7 cut")
+    assert store.ingest([same.parent]).added == [same, changed]
+    write("b.txt", "Cranes wade.")
+    new, heard = write("d.txt", "Moles dig."), []
+    report = store.ingest([same.parent], progress=lambda path, outcome: heard.append(outcome))
+    assert (report.unchanged, report.replaced, report.added) == ([same], [changed], [new])
+    assert [(path, "c.pdf" in message) for path, message in report.failed] == [(bad, True)]
+    assert heard == ["unchanged", "replaced", "failed", "added"]
+    assert (store.search("herons").text, store.search("wade").text) == ("", "[b.txt]\nCranes wade.")
+
+
+def test_files_of_one_name_are_told_apart_and_removed_by_path(store, write):
+    first, second = write("2023/q/report.txt", "Sales fell."), write("2024/q/report.txt", "Sales rose.")
+    store.ingest([first, second])
+    assert {p.label for p in store.search("sales").passages} == {"2023/q/report.txt", "2024/q/report.txt"}
+    with pytest.raises(InputError, match="2 documents"):
+        store.remove("report.txt")
+    store.remove("2023/q/report.txt")
+    assert store.search("sales").text == "[report.txt]\nSales rose."
+    second.unlink()
+    store.remove(second)
+    with pytest.raises(InputError, match="No shared document"):
+        store.remove("report.txt")
+
+
+def test_fault_27_users_see_shared_and_their_own(store, write):
+    users = ["ana", "Ana", "ana@example.com", "an_", "an%", "shared", "../ana"]
+    for number, user in enumerate([*users, None]):
+        store.ingest([write(f"{number}.txt", f"The password is p{number}.")], user=user)
+    for number, user in enumerate([*users, None]):
+        assert {p.name for p in store.search("password", user=user).passages} == {f"{number}.txt", "7.txt"}
+        assert {(d.name, d.user) for d in store.documents(user)} == {(f"{number}.txt", user), ("7.txt", None)}
+    with pytest.raises(InputError, match="of this user"):
+        store.remove("7.txt", user="ana")
+    with pytest.raises(InputError, match="empty"):
+        store.ingest([write("x.txt", "Meant to be private.")], user="")
+
+
+def test_forget_leaves_no_readable_remains_even_beside_an_open_reader(hybrid, write, home):
+    hybrid.ingest([write("diary.txt", "Quokka secrets.")], user="ana")
+    (file,) = home.rglob("*.sqlite")
+    with closing(sqlite3.connect(file)) as reader:
+        reader.execute("SELECT * FROM documents").fetchall()
+        hybrid.ingest([write("diary.txt", "More quokka secrets.")], user="ana")
+        hybrid.ingest([write("kept.txt", "Wombat facts.")], user="an")
+        hybrid.forget("ana")
+        remains = b"".join(path.read_bytes().lower() for path in home.rglob("*") if path.is_file())
+    assert [word for word in (b"quokka", b"diary", b"wombat") if word in remains] == [b"wombat"]
+    assert hybrid.documents("ana") == []
+
+
+def test_fault_24_threads_share_a_library_from_its_first_use(home, write):
+    def work(number):
+        store, user = KnowledgeStore(home), [None, "ana"][number % 2]
+        store.ingest([write(f"{number}.txt", f"Lighthouse {number} is lit.")], user=user)
+        return store.search("lighthouse", user=user).text
+
+    with ThreadPoolExecutor(16) as pool:
+        assert all(pool.map(work, range(32)))
+    assert len(KnowledgeStore(home).documents("ana")) == 32
+
+
+@pytest.mark.slow
+def test_fault_24_processes_share_a_library_from_its_first_use(store, home, write):
+    (folder,) = {write(f"{number}.txt", FILLER).parent for number in range(40)}
+    code = "store = KnowledgeStore(sys.argv[1])\nstore.ingest([sys.argv[2]])\nassert store.search('lamps').text"
+    assert [process.wait() for process in [python(code, home, folder) for _ in range(6)]] == [0] * 6
+    assert len(store.documents()) == 40
+
+
+@pytest.mark.slow
+def test_a_killed_ingest_keeps_whole_documents_and_is_finished_by_the_next(store, home, write):
+    paths = [write(f"{number:03}.txt", f"{FILLER * 4}The end of tale{number}.") for number in range(150)]
+    code = "KnowledgeStore(sys.argv[1]).ingest([sys.argv[2]], progress=lambda *_: print(flush=True))"
+    with python(code, home, paths[0].parent, stdout=subprocess.PIPE) as process:
+        for _ in range(5):
+            process.stdout.readline()
+        process.kill()
+    report = store.ingest(paths)
+    assert 5 <= len(report.unchanged) == 150 - len(report.added) < 150
+    assert all(f"tale{number}." in store.search(f"tale{number}").text for number in range(len(report.unchanged) + 1))
+
+
+def test_a_search_by_words_imports_no_langchain(store, home, write):
+    store.ingest([write("a.txt", "Otters swim.")])
+    code = (
+        "assert KnowledgeStore(sys.argv[1]).search('otters').text\nassert not any(m[:4] == 'lang' for m in sys.modules)"
+    )
+    assert python(code, home).wait() == 0
+
+
+def test_a_file_of_another_format_or_a_damaged_one_is_refused(store, home, write):
+    store.ingest([write("a.txt", "Otters swim.")])
+    (file,) = home.rglob("*.sqlite")
+    with closing(sqlite3.connect(file)) as db:
+        db.execute("PRAGMA user_version = 99")
+    with pytest.raises(InputError, match="format 99"):
+        store.search("otters")
+    file.write_text("not a database" * 100)
+    with pytest.raises(ContextEngineError, match="delete the file"):
+        store.search("otters")
+
+
+def test_meaning_alone_reaches_the_result_beside_many_matches_of_words(hybrid, write):
+    hybrid.ingest([write("a.txt", FILLER), write("b.txt", "The sedan was repainted.")])
+    text = hybrid.search("automobile lamps", budget=300).text
+    assert "[b.txt]\nThe sedan was repainted." in text
+    assert "lamps were put out" in text
+
+
+@pytest.mark.parametrize("floor", [0, 2], ids=["unrelated cosines near 0", "near 0.8"])
+def test_the_nearest_passage_is_left_out_when_it_is_not_close(home, write, floor):
+    store = KnowledgeStore(home, embeddings=Topics(floor=floor))
+    store.ingest([write("a.txt", FILLER), write("b.txt", "The sedan was repainted.")])
+    assert store.search("physician").text == ""
+    assert store.search("automobile").text == "[b.txt]\nThe sedan was repainted."
+
+
+def test_fault_27_another_users_vectors_neither_leak_nor_crowd_out(hybrid, write):
+    hybrid.ingest([write(f"bo/{number}.txt", "automobile") for number in range(40)], user="bo")
+    hybrid.ingest([write("mine.txt", "The doctor has a sedan.")], user="ana")
+    assert hybrid.search("automobile", user="ana").text == "[mine.txt]\nThe doctor has a sedan."
+    assert hybrid.search("automobile").text == ""
+
+
+def test_replacing_removing_and_forgetting_reach_the_vector_store(home, write):
+    vectors = InMemoryVectorStore(Topics())
+    store = KnowledgeStore(home, vector_store=vectors)
+    store.ingest([write("a.txt", "Old."), write("b.txt", "Gone.")])
+    store.ingest([write("c.txt", "Private.")], user="ana")
+    store.ingest([write("a.txt", "New.")])
+    store.remove("b.txt")
+    with pytest.raises(InputError, match="copy of this in InMemoryVectorStore"):
+        KnowledgeStore(home).forget("ana")
+    store.forget("ana")
+    assert [record["text"] for record in vectors.store.values()] == ["New."]
+
+
+@pytest.mark.parametrize("other", [Topics("other"), Topics(size=64), Topics(floor=2)], ids=["name", "size", "weights"])
+def test_two_embedding_models_are_never_mixed(home, write, other):
+    KnowledgeStore(home, embeddings=Topics()).ingest([write("a.txt", "The sedan was repainted.")])
+    store = KnowledgeStore(home, embeddings=other)
+    with pytest.raises(InputError, match="embedded with topics"):
+        store.search("sedan")
+    with pytest.raises(InputError, match="embedded with topics"):
+        store.ingest([write("b.txt", "More.")], user="ana")
+    assert KnowledgeStore(home).search("sedan").text
+    store.remove("a.txt")
+    assert store.ingest([write("b.txt", "More.")]).added
+
+
+def test_what_a_failed_model_left_is_embedded_once_by_the_next_ingest(home, write, monkeypatch, caplog):
+    model, path = Topics(), write("a.txt", "The sedan was repainted.")
+    store = KnowledgeStore(home, embeddings=model)
+    with monkeypatch.context() as patch:
+        patch.setattr(model, "embed_documents", lambda texts: 1 / 0)
+        with pytest.raises(ContextEngineError, match="embedding model topics failed"):
+            store.ingest([path])
+    assert store.search("sedan").text
+    assert "not embedded" in caplog.text
+    assert store.ingest([path]).unchanged == store.ingest([path]).unchanged == [path]
+    assert store.search("automobile").text
+    assert model.embedded.count("The sedan was repainted.") == 1
