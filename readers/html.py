@@ -134,9 +134,9 @@ def _table(element: Element) -> str | None:
     """The table as text, or None when it only lays the page out."""
     rows = element.xpath("thead/tr") + element.xpath("tr | tbody/tr | form/tr") + element.xpath("tfoot/tr")
     cells = [[cell for cell in row.iterchildren("td", "th") if not _is_clutter(cell)] for row in rows]
-    is_layout = element.get("role") == "presentation" or (
-        element.find(".//th") is None and next(element.iterdescendants("table", "h1", "h2", "pre"), None) is not None
-    )
+    has_header = any(cell.tag == "th" for row in cells for cell in row)
+    holds_sections = next(element.iterdescendants("table", "h1", "h2", "pre"), None) is not None
+    is_layout = element.get("role") == "presentation" or (holds_sections and not has_header)
     # Sloppy markup puts text outside the cells, which a grid would lose.
     stray = element.xpath("(. | thead | tbody | tfoot | tr | */tr)/text()[normalize-space()]") if rows else True
     if is_layout or stray or sum(map(len, cells)) < 2:

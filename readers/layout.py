@@ -21,14 +21,18 @@ _CHINESE = re.compile(r"[\u3000-\u9fff\uff00-\uffef]")
 
 @dataclass(slots=True, eq=False)
 class Line:
-    """Positions are in points from the page's top left corner. `size` is the height of the type."""
+    """Positions are in points from the page's top left corner."""
 
     text: str
     left: float
     right: float
     top: float
     bottom: float
-    size: float
+
+    @property
+    def size(self) -> float:
+        """The height of the type."""
+        return max(self.bottom - self.top, 1)
 
 
 @dataclass
@@ -62,11 +66,10 @@ def _running(pages: list[Page], body_size: float) -> set[Line]:
             repeats[line.text, "", None][number] = line
             for digits in re.finditer(r"(?<!\d)\d{1,5}(?!\d)", line.text):
                 before, after, lag = line.text[: digits.start()], line.text[digits.end() :], number - int(digits[0])
-                # "Invoice 1001" and "Question 3" also count up with the pages.
-                is_title = line.top < page.height / 2 and not after and re.fullmatch(r"\w+\W*", before)
-                if _PAGE_NUMBER.fullmatch(line.text) or (lag >= 0 and line.size < body_size * 1.1 and not is_title):
+                is_small = line.size < body_size * 1.1
+                if _PAGE_NUMBER.fullmatch(line.text) or (lag >= 0 and is_small and _may_be_folio(before, after)):
                     repeats[before, after, lag][number] = line
-    running = set()
+    running: set[Line] = set()
     for (_, _, page_lag), lines in repeats.items():
         numbers = list(lines)
         step = 2 if len({number % 2 for number in numbers}) == 1 else 1  # Left and right pages may differ.
@@ -75,7 +78,17 @@ def _running(pages: list[Page], body_size: float) -> set[Line]:
         if is_steady and (is_common or len(numbers) == len(pages) == 2):
             first, *rest = lines.values()
             running.update(rest, [first] if page_lag is not None and _PAGE_NUMBER.fullmatch(first.text) else [])
+    for page in pages:
+        if running.issuperset(page.lines):  # With no body between them, these lines are the body.
+            running.difference_update(line for line in page.lines if not _PAGE_NUMBER.fullmatch(line.text))
     return running
+
+
+def _may_be_folio(before: str, after: str) -> bool:
+    """Whether a number stands as a page's does. "Question 3" and "Lot 3 was sold." also count up with the pages."""
+    if after.endswith((".", "。", "?")) or re.fullmatch(r"\w+\W*", before + after):
+        return False
+    return not before or not after or bool(re.search(r"(?i)(\bpage|第)\s*$", before))
 
 
 def _margins(page: Page) -> Iterator[Line]:
@@ -85,8 +98,9 @@ def _margins(page: Page) -> Iterator[Line]:
         for count, (outer, inner) in enumerate(pairwise(edge), 1):
             if page.height * 0.12 < outer.top and outer.bottom < page.height * 0.86:
                 break
-            if _gap(outer, inner) > outer.size * 0.8 and not _starts_rows(outer, inner, edge[count + 1 :]):
-                yield from (line for line in edge[:count] if len(line.text) < 300)
+            if _gap(outer, inner) > outer.size * 0.8:
+                if not _starts_rows(outer, inner, edge[count + 1 :]):
+                    yield from (line for line in edge[:count] if len(line.text) < 300)
                 break
 
 

@@ -5,8 +5,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing
 
-import pypdfium2
-import pypdfium2.raw as pdfium
+import pypdfium2  # type: ignore[import-untyped]
+import pypdfium2.raw as pdfium  # type: ignore[import-untyped]
 
 from ..errors import InputError
 from . import limits
@@ -56,30 +56,59 @@ def _is_scan(page: pypdfium2.PdfPage) -> bool:
 
 
 def _lines(page: pypdfium2.PdfPage) -> Iterator[Line]:
-    """Only each line's first and last character are measured: a call for every character would be 20 times slower."""
-    turns, (x0, y0, x1, y1) = page.get_rotation() // 90, page.get_bbox()
-    rect = pdfium.FS_RECTF()
-    with closing(page.get_textpage()) as characters:
-        handle = characters.raw
-
-        def box(offset: int) -> tuple[float, float, float, float]:
-            """Left, top, right and bottom, from the top left corner of the page as it is shown."""
-            pdfium.FPDFText_GetLooseCharBox(handle, pdfium.FPDFText_GetCharIndexFromTextIndex(handle, offset), rect)
-            left, top, right, bottom = rect.left - x0, y1 - rect.top, rect.right - x0, y1 - rect.bottom
-            width, height = x1 - x0, y1 - y0
-            for _ in range(turns):
-                left, top, right, bottom, width, height = height - bottom, left, height - top, right, height, width
-            return left, top, right, bottom
-
-        text = characters.get_text_range(errors="replace")
+    with closing(page.get_textpage()) as text_page:
+        glyphs = _Glyphs(page, text_page.raw)
+        text = text_page.get_text_range(errors="replace")
         offset = end = 0
         for match in _LINE.finditer(text):
             start = offset + _units(text[end : match.start()])
             offset, end = start + _units(match[0]), match.end()
-            (left, top, _, bottom), (_, last_top, right, last_bottom) = box(start), box(offset - 1)
-            # A bullet or a footnote's mark has a size of its own.
-            size = max(min(bottom - top, last_bottom - last_top), 1)
-            yield Line(match[0], left, right, min(top, last_top), max(bottom, last_bottom), size)
+            yield from glyphs.lines(match[0], start)
+
+
+class _Glyphs:
+    """Where a page's characters stand. Each look-up is slow, so most lines get only a few."""
+
+    def __init__(self, page: pypdfium2.PdfPage, handle: object) -> None:
+        self._turns, self._bounds, self._handle = page.get_rotation() // 90, page.get_bbox(), handle
+        self._rect = pdfium.FS_RECTF()
+
+    def lines(self, text: str, start: int) -> Iterator[Line]:
+        line = self._line(text, start)
+        first, bottom = 0, self._box(start)[3]
+        drop = abs(self._box(start + _units(text) - 1)[3] - bottom)
+        if drop < line.size * 0.8 or not self._is_level(text, start):
+            yield line
+            return
+        # On a sparse page PDFium takes a column of single digits for vertical writing: 40 over 7 would read as 407.
+        for index, character in enumerate(text):
+            if not character.isspace() and abs((below := self._box(start + index)[3]) - bottom) > line.size * 0.8:
+                yield self._line(text[first:index].rstrip(), start + first)
+                first, bottom = index, below
+        yield self._line(text[first:], start + first)
+
+    def _line(self, text: str, start: int) -> Line:
+        length = _units(text)
+        boxes = self._box(start), self._box(start + length // 2), self._box(start + length - 1)
+        # A bullet, an initial or a footnote's mark has a size of its own, and a space may have none.
+        _, top, _, bottom = sorted(boxes, key=lambda box: box[3] - box[1])[1]
+        return Line(text, boxes[0][0], boxes[2][2], top, bottom)
+
+    def _is_level(self, text: str, start: int) -> bool:
+        """Neither turned nor in a script that really is written downwards."""
+        index = pdfium.FPDFText_GetCharIndexFromTextIndex(self._handle, start)
+        return not self._turns and max(text) < "\u3000" and not pdfium.FPDFText_GetCharAngle(self._handle, index)
+
+    def _box(self, offset: int) -> tuple[float, float, float, float]:
+        """Left, top, right and bottom, from the top left corner of the page as it is shown."""
+        (x0, y0, x1, y1), rect = self._bounds, self._rect
+        index = pdfium.FPDFText_GetCharIndexFromTextIndex(self._handle, offset)
+        pdfium.FPDFText_GetLooseCharBox(self._handle, index, rect)
+        left, top, right, bottom = rect.left - x0, y1 - rect.top, rect.right - x0, y1 - rect.bottom
+        width, height = x1 - x0, y1 - y0
+        for _ in range(self._turns):
+            left, top, right, bottom, width, height = height - bottom, left, height - top, right, height, width
+        return left, top, right, bottom
 
 
 def _units(text: str) -> int:

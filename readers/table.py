@@ -1,10 +1,13 @@
 """The one layout for the tables of every format: title lines, then a `| a | b |` line per row, header first."""
 
+import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from . import limits
 from .document import one_line
+
+_FIGURE = re.compile(r"(?!(?:19|20)\d\d$)[-+(]?[$€£¥]?\d[\d.,]*[%)]?$")
 
 
 def table(rows: Iterable[Sequence[str]]) -> str:
@@ -23,7 +26,14 @@ def table(rows: Iterable[Sequence[str]]) -> str:
     used = [column for column in range(width) if any(row[column] for row in body)]
     if len(used) < width:
         body = [[row[column] for column in used] for row in body]
+    if len(body) > 2 and (header := _joint_header(*body[:3])):
+        body[:2] = [header]
     return "\n".join([*titles, *map(_line, body)])
+
+
+def has_figures(row: Iterable[str]) -> bool:
+    """Whether a row holds amounts. A year is a label."""
+    return any(map(_FIGURE.match, row))
 
 
 def _header_index(rows: list[list[str]]) -> int:
@@ -38,6 +48,18 @@ def _header_index(rows: list[list[str]]) -> int:
         if not (is_title or (is_note and rows[index][columns[0]].endswith((":", "：")))):
             return index
     return 0
+
+
+def _joint_header(upper: list[str], lower: list[str], data: list[str]) -> list[str] | None:
+    """One header from two rows, when the upper names groups of columns: "2023" over "Sales" and "Profit"."""
+    groups = upper[1:]
+    is_two_rows = "" in groups and all(lower[1:]) and len({upper[0], lower[0]} - {""}) < 2
+    if not is_two_rows or has_figures(lower) or not has_figures(data) or not (groups[0] or groups[-1]):
+        return None
+    step = 1 if groups[0] else -1  # A group's name stands over its first column, or else over its last.
+    name = ""
+    groups = [name := cell or name for cell in groups[::step]][::step]
+    return [": ".join(dict.fromkeys(filter(None, pair))) for pair in zip([upper[0], *groups], lower, strict=True)]
 
 
 def _line(row: list[str]) -> str:

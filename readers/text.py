@@ -7,6 +7,7 @@ from ..errors import InputError
 from .document import Content, by_heading, tidy
 
 _TWO_HIGH_BYTES = re.compile(rb"[\x81-\xfe][0-9]?[\x81-\xfe]")
+_NOT_WESTERN = re.compile(r"[À-ÿ]{6}|Ã[¡-¿]|â€")  # another alphabet, or damaged UTF-8
 _CONTROL = re.compile(r"[\x00-\x07\x0e-\x1a\x1c-\x1e]")
 
 
@@ -20,14 +21,16 @@ def decode(data: bytes) -> str:
     matches = from_bytes(data, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False)
     # Valid Unicode is no accident, however odd its text looks.
     match = next((m for m in matches if m.encoding.startswith("utf")), matches.best())
-    if match is None or (match.chaos > 0.5 and not match.encoding.startswith("utf")) or _is_binary(str(match)):
+    if match is None or _is_garbled(str(match), match.encoding):
         raise InputError("it is neither a known format nor text in a known encoding. Save it as PDF or UTF-8 text.")
     return tidy(str(match).removeprefix("\ufeff"))
 
 
-def _is_binary(text: str) -> bool:
-    """A stray NUL is still text."""
+def _is_garbled(text: str, encoding: str) -> bool:
+    """Nearly any bytes decode as Windows-1252, so the result has to look like text. A stray NUL does."""
     start = text[:8192]
+    if encoding == "cp1252" and _NOT_WESTERN.search(start):
+        return True
     return len(_CONTROL.findall(start)) > 2 + len(start) // 20
 
 

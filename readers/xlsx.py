@@ -16,13 +16,12 @@ from openpyxl.utils.datetime import from_excel
 from . import limits
 from .document import Content, by_place, heading, paragraphs
 from .office import checked
-from .table import table
+from .table import has_figures, table
 
 _MERGE = re.compile(rb'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"')
 _FORMULA = re.compile(rb"<(?:\w+:)?f[ >]")
 _NO_RESULT = re.compile(rb"</f>(?!\s*<v[^>]*>[^<])|<\w+:f[ >]")
 _LITERAL = re.compile(r'"[^"]*"|\\.|_.|\[[^\]]*\]')
-_FIGURE = re.compile(r"(?!(?:19|20)\d\d$)[-+(]?[$€£¥]?\d[\d.,]*[%)]?$")
 
 
 def read_xlsx(data: bytes) -> Content:
@@ -38,7 +37,7 @@ def _sheets(data: bytes) -> Iterator[tuple[str, str]]:
     uncalculated = any(b'fullCalcOnLoad="1"' in archive.read(n) for n in archive.namelist() if "/workbook.xml" in n)
     formulas = None
     for sheet in results.worksheets:
-        xml = archive.read(sheet._worksheet_path)
+        xml = archive.read(sheet._worksheet_path)  # type: ignore[attr-defined]
         rows = [[_shown(cell) for cell in row] for row in _cells(sheet)]
         if (_FORMULA if uncalculated else _NO_RESULT).search(xml):
             formulas = formulas or openpyxl.load_workbook(checked(data), read_only=True, keep_links=False)
@@ -72,23 +71,26 @@ def _shown(cell: Any) -> str:
 
 def shown_number(value: float, style: str) -> str:
     """A number with what its format says about its meaning, but not rounded."""
-    kind = _kind(style)
+    kind, before, after = _meaning(style)
     if kind == "date":
         return _moment(from_excel(value))
-    if kind == "percent":
-        return _digits(value * 100) + "%"
     if kind == "code" and isinstance(value, int):
         return str(value).zfill(len(style))
-    return _digits(value)
+    return before + _digits(value * 100 if kind == "percent" else value) + after
 
 
 @lru_cache(maxsize=256)
-def _kind(style: str) -> str:
+def _meaning(style: str) -> tuple[str, str, str]:
+    """The kind of number that a format shows, and the signs before and after it."""
     if is_date_format(style):
-        return "date"
+        return "date", "", ""
+    if set(style) == {"0"}:
+        return "code", "", ""
     if "%" in _LITERAL.sub("", style):
-        return "percent"
-    return "code" if set(style) == {"0"} else "number"
+        return "percent", "", "%"
+    # In [$€-407] and [$-409] the dollar is only syntax.
+    currency = re.search(r"(?<=\[\$)[^\]-]+|(?<![\[_])[$€£¥￥]", style)
+    return "number", currency[0] if currency else "", "%" if re.search(r"(?<!_)%", style) else ""
 
 
 def _digits(value: float) -> str:
@@ -123,17 +125,17 @@ def _fill_merged(rows: list[list[str]], xml: bytes) -> None:
 def _tables(rows: Iterable[list[str]]) -> Iterator[list[list[str]]]:
     """Split a sheet where figures are followed by an empty row and then by a new header, or a title and one."""
     current: list[list[str]] = []
-    gap, has_figures = None, False
+    gap, after_figures = None, False
     for row in rows:
         cells = [cell for cell in row if cell]
         if not cells and gap is None:
             gap = len(current)
         elif len(cells) > 1:
-            figures = any(map(_FIGURE.match, cells))
-            if gap is not None and has_figures and not figures:
+            figures = has_figures(cells)
+            if gap is not None and after_figures and not figures:
                 yield current[:gap]
                 current = current[gap:]
-            gap, has_figures = None, figures
+            gap, after_figures = None, figures
         if cells:
             current.append(row)
     yield current

@@ -1,0 +1,84 @@
+import io
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from PIL import Image
+from reportlab.lib.utils import ImageReader
+from reportlab.pdfgen.canvas import Canvas
+from sample_files import column, pdf
+
+from context_engine.errors import InputError
+from context_engine.readers import read_bytes
+
+FRUITS = ["Apples", "Pears", "Plums", "Figs", "Dates"]
+
+
+def text_of(*pages):
+    return read_bytes(pdf(*pages), "a.pdf").text
+
+
+def body(fruit):
+    return column([f"{fruit} sold well.", f"{fruit} are in stock.", f"{fruit} ship today."])
+
+
+def test_labels_count_empty_pages_too_and_a_piped_pdf_is_recognised():
+    document = read_bytes(pdf([(72, 700, "One")], [], [(72, 700, "Three")]), "stdin")
+    assert (document.text, document.labels) == ("One\n\nThree", [(0, "stdin, p. 1"), (5, "stdin, p. 3")])
+
+
+def test_a_running_header_stands_once_and_page_numbers_go():
+    pages = [[(72, 760, "Acme annual report"), *body(f), (300, 30, f"Page {n} of 5")] for n, f in enumerate(FRUITS, 1)]
+    text = text_of(*pages)
+    assert text.count("Acme annual report") == 1 and "Page" not in text
+    assert all(line in text for fruit in FRUITS for _, _, line in body(fruit))
+
+
+@pytest.mark.parametrize("pattern", ["Invoice 100{}", "Question {}", "Lot {} was sold.", "Total due: {}0.50"])
+@pytest.mark.parametrize("y", [760, 30])
+def test_content_in_the_margin_stays_though_only_its_number_changes(pattern, y):
+    text = text_of(*([(72, y, pattern.format(n)), *body(fruit)] for n, fruit in enumerate(FRUITS, 1)))
+    assert all(pattern.format(n) in text for n in range(1, 6))
+
+
+@pytest.mark.parametrize("step", [12, 24])
+def test_a_table_header_stays_on_every_page(step):
+    pages = [column(["Item Price", *(f"{fruit} {n}" for n in range(9))], y=750, step=step) for fruit in FRUITS]
+    assert text_of(*pages).count("Item Price") == 5
+
+
+def test_a_table_drawn_column_by_column_has_a_row_on_each_line():
+    page = column(["Item", "Tea", "Milk"]) + column(["Price", "3", "2"], x=200) + column(["Stock", "40", "7"], x=300)
+    assert text_of(page) == "Item Price Stock\nTea 3 40\nMilk 2 7"
+
+
+def test_wrapped_lines_join_and_two_columns_stay_apart():
+    left = ["The supplier shall deliver the goods to the", "Buyer within thirty days of the signed docu-", "ment."]
+    right = ["Either party may end this agreement with", "notice."]
+    text = text_of([(72, 720, "Terms", 20), *column(left), *column(right, x=320)])
+    assert [line for line in text.splitlines() if line] == [
+        "# Terms",
+        "The supplier shall deliver the goods to the Buyer within thirty days of the signed document.",
+        "Either party may end this agreement with notice.",
+    ]
+
+
+def test_a_scan_is_refused_and_a_scanned_page_among_others_is_marked():
+    def scan(*, cover):
+        canvas = Canvas(io.BytesIO())
+        if cover:
+            canvas.drawString(72, 700, "Cover letter")
+            canvas.showPage()
+        canvas.drawImage(ImageReader(Image.new("L", (8, 8))), 0, 0, 595, 842)
+        canvas.drawString(72, 20, "Scanned by phone")
+        return canvas.getpdfdata()
+
+    with pytest.raises(InputError, match="OCR"):
+        read_bytes(scan(cover=False), "a.pdf")
+    assert read_bytes(scan(cover=True), "a.pdf").text.endswith("its text was not read.)")
+
+
+def test_threads_read_at_the_same_time():
+    files = [pdf(*[body(fruit)] * 4) for fruit in FRUITS] * 10
+    with ThreadPoolExecutor(8) as pool:
+        documents = list(pool.map(read_bytes, files, ["a.pdf"] * len(files)))
+    assert documents == [read_bytes(file, "a.pdf") for file in files]
