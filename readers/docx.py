@@ -12,7 +12,8 @@ from .numbering import Numbering, W, setting
 from .office import Element, checked, parse
 from .table import table
 
-_MATH_TEXT = "{http://schemas.openxmlformats.org/officeDocument/2006/math}t"
+_MATH = "{http://schemas.openxmlformats.org/officeDocument/2006/math}"
+_OPERATORS = {_MATH + "num": "({})", _MATH + "den": "/({})", _MATH + "sup": "^({})", _MATH + "sub": "_({})"}
 _FALLBACK = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"  # a text box's second copy
 _UNSEEN = {_FALLBACK, W + "del", W + "moveFrom", W + "pPr", W + "rPr", W + "rt"}
 _CHARACTERS = {W + "tab": "\t", W + "ptab": "\t", W + "br": "\n", W + "cr": "\n", W + "noBreakHyphen": "-"}
@@ -130,11 +131,13 @@ def _inline(parent: Element, boxes: list[Element]) -> Iterator[str]:
     """The text of a paragraph as it reads with all changes accepted. Its text boxes go to `boxes`."""
     for child in parent:
         tag = child.tag
-        if tag in (W + "t", _MATH_TEXT):
+        if tag in (W + "t", _MATH + "t"):
             raised = setting(parent, "rPr", "vertAlign") == "superscript" and (child.text or " ")[0].isdigit()
             yield "^" * raised + (child.text or "")  # 10^6 must not read as 106.
         elif tag in _CHARACTERS:
             yield _CHARACTERS[tag]
+        elif tag in _OPERATORS:
+            yield _OPERATORS[tag].format("".join(_inline(child, boxes)))
         elif tag in _REFERENCES:
             yield f"[^{_REFERENCES[tag]}{child.get(W + 'id')}]"
         elif tag == W + "txbxContent":

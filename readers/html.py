@@ -12,7 +12,7 @@ from .text import decode
 
 Element = etree._Element
 
-_UNSEEN = {"head", "script", "style", "template", "svg", "nav", "select", "iframe", "annotation", "rt"}
+_UNSEEN = {"title", "script", "style", "template", "svg", "nav", "select", "iframe", "annotation", "rt"}
 _MENU_ROLES = {"navigation", "menu", "menubar", "search", "contentinfo"}
 _MENU_NAME = re.compile(r"nav|menu|sidebar|breadcrumb|footer|header|skip|share|\btoc\b|table-of-contents", re.I)
 _NOT_SHOWN = re.compile(r"display\s*:\s*none", re.I)
@@ -41,10 +41,14 @@ def read_html(data: bytes) -> Content:
 
 
 def _text(element: Element) -> str:
+    return paragraphs(_blocks(element))
+
+
+def _blocks(element: Element) -> list[str]:
     page = _Page()
     page.add_children(element)
     page.end_paragraph()
-    return paragraphs(page.blocks)
+    return page.blocks
 
 
 class _Page:
@@ -79,15 +83,15 @@ class _Page:
         if tag == "br":
             self._pieces.append("\n")
         elif tag in _HEADINGS:
-            self._add_block(heading(_HEADINGS[tag], _text(element).strip("#¶\u200b ")))
+            self._add_blocks(heading(_HEADINGS[tag], _text(element).strip("#¶\u200b ")))
         elif tag == "pre":
             for line_break in element.iter("br"):
                 line_break.tail = "\n" + (line_break.tail or "")
             code = "".join(map(str, element.itertext())).strip("\n")
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", code))])
-            self._add_block(f"{fence}\n{code}\n{fence}" if code.strip() else "")
-        elif tag == "table" and (text := _table(element)) is not None:
-            self._add_block(text)
+            self._add_blocks(f"{fence}\n{code}\n{fence}" if code.strip() else "")
+        elif tag == "table" and (tables := _tables(element)):
+            self._add_blocks(*tables)
         elif tag in _BLOCKS or tag == "li":
             self.end_paragraph()
             self._marker = marker if tag == "li" else self._marker
@@ -99,9 +103,9 @@ class _Page:
                 self._pieces.append("^")  # 10^6 must not read as 106.
             self.add_children(element)
 
-    def _add_block(self, text: str) -> None:
+    def _add_blocks(self, *texts: str) -> None:
         self.end_paragraph()
-        self.blocks.append(text)
+        self.blocks += texts
 
 
 def _is_clutter(element: Element) -> bool:
@@ -121,6 +125,10 @@ def _is_clutter(element: Element) -> bool:
     return False
 
 
+def _is_table(block: str) -> bool:
+    return block.endswith(" |") and block.rpartition("\n")[2].startswith("| ")
+
+
 def _size(element: Element) -> int:
     return sum(len(text.strip()) for text in element.itertext())
 
@@ -130,8 +138,8 @@ def _number(element: Element, attribute: str, default: int = 1) -> int:
     return int(value) if value.isdecimal() and len(value) < 10 else default
 
 
-def _table(element: Element) -> str | None:
-    """The table as text, or None when it only lays the page out."""
+def _tables(element: Element) -> list[str]:
+    """The table, then the tables inside its cells. Nothing when it only lays the page out."""
     rows = element.xpath("thead/tr") + element.xpath("tr | tbody/tr | form/tr") + element.xpath("tfoot/tr")
     cells = [[cell for cell in row.iterchildren("td", "th") if not _is_clutter(cell)] for row in rows]
     has_header = any(cell.tag == "th" for row in cells for cell in row)
@@ -140,7 +148,8 @@ def _table(element: Element) -> str | None:
     # Sloppy markup puts text outside the cells, which a grid would lose.
     stray = element.xpath("(. | thead | tbody | tfoot | tr | */tr)/text()[normalize-space()]") if rows else True
     if is_layout or stray or sum(map(len, cells)) < 2:
-        return None
+        return []
+    nested: list[str] = []
     grid: list[list[str]] = []
     hanging: dict[int, tuple[int, str]] = {}  # by column: the last row that a cell spans, and its text
     total = 0
@@ -151,7 +160,10 @@ def _table(element: Element) -> str | None:
         for cell in [] if _is_clutter(tr) else row:
             while column in line:
                 column += 1
-            text, last = (_text(cell) if len(cell) else cell.text or ""), index + _number(cell, "rowspan") - 1
+            blocks = _blocks(cell)
+            nested += (block for block in blocks if _is_table(block))
+            text = " ".join(block for block in blocks if not _is_table(block))
+            last = index + _number(cell, "rowspan") - 1
             for offset in range(min(_number(cell, "colspan") or 1, 100)):
                 line[column + offset] = "" if offset else text
                 if last > index:
@@ -160,4 +172,4 @@ def _table(element: Element) -> str | None:
         total += len(grid[-1])
         limits.check(total, limits.TABLE_CELLS, "cells in a table")
     captions = [one_line(_text(caption)) for caption in element.iterchildren("caption")]
-    return "\n".join([*captions, table(grid)])
+    return ["\n".join([*captions, table(grid)]), *nested]

@@ -52,14 +52,16 @@ def _header_index(rows: list[list[str]]) -> int:
 
 def _joint_header(upper: list[str], lower: list[str], data: list[str]) -> list[str] | None:
     """One header from two rows, when the upper names groups of columns: "2023" over "Sales" and "Profit"."""
-    groups = upper[1:]
-    is_two_rows = "" in groups and all(lower[1:]) and len({upper[0], lower[0]} - {""}) < 2
-    if not is_two_rows or has_figures(lower) or not has_figures(data) or not (groups[0] or groups[-1]):
+    if "" not in upper[1:] or not all(lower[1:]) or has_figures(lower) or not has_figures(data):
+        return None
+    has_corner = len({upper[0], lower[0]} - {""}) < 2  # one label for the first column, on either row
+    corner, groups = (upper[:1], upper[1:]) if has_corner else ([], upper)
+    if not (groups[0] or groups[-1]) or not (has_corner or upper.count("") * 3 >= len(upper)):
         return None
     step = 1 if groups[0] else -1  # A group's name stands over its first column, or else over its last.
     name = ""
     groups = [name := cell or name for cell in groups[::step]][::step]
-    return [": ".join(dict.fromkeys(filter(None, pair))) for pair in zip([upper[0], *groups], lower, strict=True)]
+    return [": ".join(dict.fromkeys(filter(None, pair))) for pair in zip(corner + groups, lower, strict=True)]
 
 
 def _line(row: list[str]) -> str:

@@ -50,8 +50,9 @@ def _sheets(data: bytes) -> Iterator[tuple[str, str]]:
 def _cells(sheet: Any) -> Iterator[tuple[Any, ...]]:
     sheet.reset_dimensions()  # Some programs state a size that is too small, and openpyxl would stop there.
     total = 0
-    for row in sheet.iter_rows():
-        total += len(row) + 1
+    for number, row in enumerate(sheet.iter_rows(), 1):
+        total += len(row)
+        limits.check(number, limits.SHEET_ROWS, "rows in a sheet")
         limits.check(total, limits.TABLE_CELLS, "cells in a table")
         yield row
 
@@ -59,7 +60,7 @@ def _cells(sheet: Any) -> Iterator[tuple[Any, ...]]:
 def _shown(cell: Any) -> str:
     value = cell.value
     if value is None:
-        return ""
+        return " " if cell.data_type == "str" else ""  # A formula whose result is blank does have a result.
     if isinstance(value, str):
         return value
     if isinstance(value, bool):
@@ -127,7 +128,7 @@ def _tables(rows: Iterable[list[str]]) -> Iterator[list[list[str]]]:
     current: list[list[str]] = []
     gap, after_figures = None, False
     for row in rows:
-        cells = [cell for cell in row if cell]
+        cells = [cell for cell in row if cell.strip()]
         if not cells and gap is None:
             gap = len(current)
         elif len(cells) > 1:

@@ -88,6 +88,11 @@ def test_titles_above_the_header_are_plain_lines():
     assert text_of(content, "t.csv") == "Prices, 2024\nExported: today\n| Item | Price | Stock |\n| Tea | 1 | 2 |"
 
 
+def test_a_header_on_two_rows_becomes_one():
+    text = text_of("Who,,Pay,\nName,City,Base,Bonus\nAna,Rome,10,2", "t.csv")
+    assert text == "| Who: Name | Who: City | Pay: Base | Pay: Bonus |\n| Ana | Rome | 10 | 2 |"
+
+
 def test_odd_cells_stay_whole():
     assert text_of('a\tb\n"Hi" she said\t"open\nx|y\t2', "t.tsv").splitlines()[1:] == [
         '| "Hi" she said | "open |',
@@ -131,6 +136,11 @@ def test_a_web_page_gives_its_content_without_scripts_and_menus():
         "Closed on Mondays",
     ]
     assert text_of("<div>Banner</div><main><h1>News</h1>Text</main>", "x.htm") == "# News\n\nText"
+
+
+def test_a_table_in_a_web_table_follows_it():
+    page = "<title>T</title><article><table><tr><th>a<th>b<tr><td>1<td>2<table><tr><td>x<td>y</table></table>"
+    assert text_of(page, "x.html") == "# T\n\n| a | b |\n| 1 | 2 |\n\n| x | y |"
 
 
 def test_a_web_table_keeps_its_spans_even_inside_a_layout_table():
@@ -183,6 +193,7 @@ def test_a_path_that_is_no_file_is_named(tmp_path):
         ("UNPACKED_BYTES", "a.docx", saved(word())),
         ("PAGES", "a.pdf", pdf([], [], [], [])),
         ("TABLE_CELLS", "a.csv", b"a,b\n1,2"),
+        ("SHEET_ROWS", "a.xlsx", saved(workbook([[1]] * 4))),
         ("CHARACTERS", "a.xlsx", saved(workbook([["long text"]]))),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

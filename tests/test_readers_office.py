@@ -45,6 +45,16 @@ def test_word_keeps_insertions_controls_text_boxes_and_footnotes_but_not_deletio
     assert read_bytes(saved(document), "a.docx").text == "Pay in 30[^2]\n\nBoxed\n\nSigned\n\n[^2]: Days"
 
 
+def test_word_powers_and_fractions_do_not_become_other_numbers():
+    power = '<w:r><w:rPr><w:vertAlign w:val="superscript"/></w:rPr><w:t>6</w:t></w:r>'
+    half = (
+        '<f xmlns="http://schemas.openxmlformats.org/officeDocument/2006/math">'
+        "<num><r><t>1</t></r></num><den><r><t>2</t></r></den></f>"
+    )
+    document = word(f"<w:p>{run('10')}{power}{run(' or ')}{half}</w:p>")
+    assert read_bytes(saved(document), "a.docx").text == "10^6 or (1)/(2)"
+
+
 def test_word_clauses_get_their_automatic_numbers():
     item = '<w:p><w:pPr><w:numPr><w:ilvl w:val="{}"/><w:numId w:val="77"/></w:numPr></w:pPr>' + run("x") + "</w:p>"
     document = word(*(item.format(level) for level in [0, 1, 2, 2, 1, 0, 1]))
@@ -121,6 +131,11 @@ def test_a_cell_keeps_its_meaning(value, style, shown):
 def test_a_formula_gives_its_stored_result_unless_that_is_a_placeholder(stored, shown):
     data = edited(saved(workbook([["=1+2"]])), SHEET, b"<v></v>", b"<v>%s</v>" % stored)
     assert read_bytes(data, "a.xlsx").text.endswith(f"| {shown} |")
+
+
+def test_a_formula_with_a_blank_result_stays_blank():
+    data = edited(saved(workbook([["a", '=IF(1,"")']])), SHEET, b'<c r="B1"', b'<c r="B1" t="str"')
+    assert read_bytes(data, "a.xlsx").text == "# Q1\n\n| a |"
 
 
 def test_every_sheet_is_read_whatever_size_it_states():
