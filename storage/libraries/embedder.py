@@ -46,7 +46,7 @@ class Embedder:
     def closeness(self, query: Floats, passages: Floats) -> Floats:
         """Cosines on a scale that suits any model: 0 for an unrelated text and 1 for the same text."""
         zero = min(float(np.median(self._unrelated @ query)), 0.99)
-        return (passages @ query - np.float32(zero)) / np.float32(1 - zero)
+        return np.asarray((passages @ query - zero) / (1 - zero), dtype=np.float32)
 
     @property
     def fingerprint(self) -> list[float]:

@@ -1,7 +1,8 @@
 """From stored passages to cited text: `reduce` chooses among them, and its spans are traced back to the documents."""
 
 import json
-from bisect import bisect_right
+import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -15,7 +16,7 @@ from .shelf import Entry, Piece, Shelf
 if TYPE_CHECKING:
     from ...reduction import Reduction
 
-_GAP = "\n\n"
+_TABLE = re.compile(r"^(?P<header>\|.*\n(?:\|[-:| ]+\n)?)(?:\|.*\n?)++", re.M)
 
 
 @dataclass(frozen=True)
@@ -43,22 +44,52 @@ class Excerpt:
 
     source: Passage
     text: str
+    starts_in_table: bool
+
+
+def outline(document: Document) -> str:
+    """What a passage needs from the rest of its document: the places, and each table's (title, body, end) offsets."""
+    text, tables = document.text, []
+    for table in _TABLE.finditer(text):
+        before = text[max(table.start() - 200, 0) : table.start()]
+        title = table.start() - len(before) + before.rstrip().rfind("\n") + 1
+        is_title = (title == 0 or text[title - 1] == "\n") and text[title] != "|"
+        tables.append((title if is_title else table.start(), table.end("header"), table.end()))
+    return json.dumps({"places": document.places, "tables": tables})
 
 
 def excerpts(shelf: Shelf, pieces: Iterable[Piece], shelves: Iterable[Shelf]) -> Iterator[Excerpt]:
     """The pieces in reading order, joined where they touch and cut where the citation changes."""
-    for document, group in groupby(sorted(set(pieces)), attrgetter("document")):
+    for document, group in groupby(sorted(pieces), attrgetter("document")):
         (entry,) = shelf.entries("id = ?", document)
-        name = _distinct_name(entry, shelves)
-        labels = Document(name, "", tuple(map(tuple, json.loads(entry.details)))).labels
-        for _, numbered in groupby(enumerate(group), lambda pair: pair[1].id - pair[0]):
-            run = [piece for _, piece in numbered]
-            start, text = run[0].start, "".join(piece.text for piece in run)
-            end = start + len(text)
+        name, details = _distinct_name(entry, shelves), json.loads(entry.details)
+        labels = Document(name, "", tuple(map(tuple, details["places"]))).labels
+        for start, end in _stretches(group, details["tables"]):
             inside = labels[bisect_right(labels, start, key=itemgetter(0)) - 1 : bisect_right(labels, (end, ""))]
             edges = [start, *(at for at, _ in inside[1:]), end]
             for (_, label), a, b in zip(inside, edges, edges[1:], strict=False):
-                yield Excerpt(Passage(name, entry.key, label, a, b), text[a - start : b - start])
+                in_table = _header(details["tables"], a) is not None
+                yield Excerpt(Passage(name, entry.key, label, a, b), shelf.text(document, a, b), in_table)
+
+
+def _stretches(pieces: Iterable[Piece], tables: list[list[int]]) -> list[tuple[int, int]]:
+    """Merged spans of the pieces, and of the title and header of each table that one starts in."""
+    spans = [(piece.start, piece.start + len(piece.text)) for piece in pieces]
+    merged: list[tuple[int, int]] = []
+    for start, end in sorted([*spans, *filter(None, (_header(tables, start) for start, _ in spans))]):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def _header(tables: list[list[int]], offset: int) -> tuple[int, int] | None:
+    if index := bisect_left(tables, offset, key=itemgetter(0)):
+        title, body, end = tables[index - 1]
+        if offset < end:
+            return title, body
+    return None
 
 
 def _distinct_name(entry: Entry, shelves: Iterable[Shelf]) -> str:
@@ -74,9 +105,7 @@ def select(candidates: list[Excerpt], reduce: Callable[..., "Reduction"]) -> Fou
     """What `reduce` keeps of the candidates, laid end to end."""
     texts, offsets, at = [], [], 0
     for excerpt, following in zip(candidates, [*candidates[1:], None], strict=False):
-        source = excerpt.source
-        touches = following and (following.source.path, following.source.start) == (source.path, source.end)
-        texts.append(excerpt.text + ("" if touches else _GAP))
+        texts.append(excerpt.text + (_seam(excerpt, following) if following else ""))
         offsets.append(at)
         at += len(texts[-1])
     if not texts:
@@ -90,3 +119,12 @@ def select(candidates: list[Excerpt], reduce: Callable[..., "Reduction"]) -> Fou
             if text[a:b].strip():
                 passages.append(Passage(source.name, source.path, source.label, source.start + a, source.start + b))
     return Found(cut.text.strip(), passages) if passages else Found()
+
+
+def _seam(first: Excerpt, second: Excerpt) -> str:
+    """What stands for the text between two excerpts. Kept or dropped by `reduce`, it leaves the gap marked."""
+    if (first.source.path, first.source.end) == (second.source.path, second.source.start):
+        return ""
+    if second.starts_in_table:
+        return "| … |\n" if first.text.endswith("\n") else "\n| … |\n"
+    return "\n\n…\n\n" if first.source.label == second.source.label else "\n\n"

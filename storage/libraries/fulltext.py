@@ -1,11 +1,16 @@
 """Finding passages by their words, with SQLite's built-in FTS5."""
 
+import math
 import re
 import sqlite3
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import accumulate
 from unicodedata import normalize
 
 TOKENIZER = "porter unicode61 remove_diacritics 2"
+IDS_PER_DOCUMENT = 2**24  # a passage's id tells its document, which saves a join for every match
 _UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f]+")
 _MOST_TERMS = 64
 _MOST_SCORED = 15_000
@@ -31,20 +36,38 @@ def phrase(term: str) -> str:
     return f'"{" ".join(tokens)}"' + "*" * (len(term) == 1 and bool(_UNSPACED.match(term)))
 
 
-def best(db: sqlite3.Connection, terms: Sequence[str], limit: int) -> list[tuple[int, float]]:
-    """The (id, BM25 score) of the passages that best match any of `terms`, best first."""
-    count = "SELECT count(*) FROM (SELECT 1 FROM words WHERE words MATCH ? LIMIT ?)"
-    counts = {p: db.execute(count, (p, _MOST_SCORED)).fetchone()[0] for p in dict.fromkeys(map(phrase, terms))}
+def best(db: sqlite3.Connection, terms: Sequence[str], limit: int) -> list[int]:
+    """The ids of the passages that best match any of `terms`, best first: BM25 of the passage and of its document."""
+    find = "SELECT rowid FROM words(?) LIMIT ?"
+    count = f"SELECT count(*) FROM ({find})"
+    counts = {each: db.execute(count, (each, _MOST_SCORED + 1)).fetchone()[0] for each in map(phrase, terms)}
     phrases = sorted(filter(counts.__getitem__, counts), key=counts.__getitem__)[:_MOST_TERMS]
     if not phrases:
         return []
     # Scoring is the slow part, so in a large library only passages with one of the rarer terms are scored.
-    rare, scored = [], 0
-    for each in phrases:
-        if (scored := scored + counts[each]) <= _MOST_SCORED:
-            rare.append(each)
-    return db.execute(
-        "SELECT rowid, -bm25(words) AS score FROM words WHERE words MATCH ?"
-        " AND +rowid IN (SELECT rowid FROM words WHERE words MATCH ?) ORDER BY score DESC LIMIT ?",
-        (" OR ".join(phrases), " OR ".join(rare), limit),
+    rare = phrases[: bisect_right(list(accumulate(map(counts.__getitem__, phrases))), _MOST_SCORED)]
+    chosen = " OR ".join(rare) or " AND ".join(phrases)
+    if not db.execute(find, (chosen, 1)).fetchone():
+        chosen = phrases[0]
+    scores = db.execute(
+        f"SELECT rowid, bm25(words) AS score FROM words(?) WHERE +rowid IN ({find}) ORDER BY score LIMIT ?",
+        (" OR ".join(phrases), chosen, _MOST_SCORED, 10 * limit),
     ).fetchall()
+    documents = _document_scores(db, rare)
+    scores.sort(key=lambda row: row[1] - W * documents[row[0] // IDS_PER_DOCUMENT])
+    return [id for id, _ in scores[:limit]]
+
+
+def _document_scores(db: sqlite3.Connection, phrases: list[str]) -> defaultdict[int, float]:
+    """A report names its company on the cover and seldom beside the figure asked for, so the document counts too."""
+    (total,) = db.execute("SELECT count(*) FROM documents").fetchone()
+    scores: defaultdict[int, float] = defaultdict(float)
+    for each in phrases:
+        rows = db.execute("SELECT rowid / ?, count(*) FROM words(?) GROUP BY 1", (IDS_PER_DOCUMENT, each)).fetchall()
+        rarity = math.log((total + 1) / (len(rows) + 0.5))
+        for document, passages in rows:
+            scores[document] += rarity * 4 * passages / (passages + 3)
+    return scores
+
+
+W = 1

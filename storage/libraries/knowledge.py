@@ -1,6 +1,5 @@
 """The knowledge base: files go in, and cited passages come out."""
 
-import json
 import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
@@ -12,8 +11,9 @@ from pathlib import Path
 from ... import reduction
 from ...errors import InputError
 from ...readers import read, walk
+from ...readers.limits import FILE_BYTES
 from . import fulltext
-from .excerpts import Excerpt, Found, excerpts, select
+from .excerpts import Excerpt, Found, excerpts, outline, select
 from .library import Library
 from .shelf import Piece, Shelf
 
@@ -134,14 +134,14 @@ def _store(shelf: Shelf, path: Path) -> str:
         return "unchanged"
     document = read(path)
     texts = [document.text[start:end] for start, end in reduction.split(document.text, _PASSAGE_TOKENS)]
-    shelf.put(key, Path(key).name, digest, json.dumps(document.places), texts)
+    shelf.put(key, Path(key).name, digest, outline(document), texts)
     return "replaced" if old else "added"
 
 
 def _digest(path: Path) -> str:
     """Empty for a file that cannot be hashed quickly: `read` then says what is wrong with it."""
     with suppress(OSError):
-        if path.is_file() and path.stat().st_size < 2**30:
+        if path.is_file() and path.stat().st_size <= FILE_BYTES:
             with path.open("rb") as file:
                 return file_digest(file, "sha256").hexdigest()
     return ""
@@ -158,7 +158,7 @@ def _storable(path: Path) -> str:
 
 def _by_words(shelf: Shelf, words: list[str], limit: int) -> set[Piece]:
     """The passages that match best, with their neighbours: an answer often lies just beside the words."""
-    ids = [id for id, _ in fulltext.best(shelf.db, words, limit)]
+    ids = fulltext.best(shelf.db, words, limit)
     return set(shelf.pieces({id + step for id in ids for step in (-1, 0, 1)}))
 
 

@@ -23,8 +23,8 @@ CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 INSERT INTO settings VALUES ('id', json_quote(lower(hex(randomblob(16)))));
 CREATE TABLE documents (id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, name TEXT, digest TEXT, details TEXT);
 CREATE INDEX documents_by_name ON documents (name);
-CREATE TABLE passages (id INTEGER PRIMARY KEY AUTOINCREMENT, document INTEGER, start INTEGER, text TEXT);
-CREATE INDEX passages_by_document ON passages (document);
+CREATE TABLE passages (id INTEGER PRIMARY KEY, document INTEGER, start INTEGER, text TEXT);
+CREATE INDEX passages_by_document ON passages (document, start);
 CREATE VIRTUAL TABLE words USING fts5 (text, content = '', tokenize = '{fulltext.TOKENIZER}');
 CREATE TABLE vectors (passage INTEGER PRIMARY KEY, vector BLOB);  -- NULL when it is in a vector store
 CREATE TABLE stale (passage INTEGER PRIMARY KEY);  -- deleted here, and not yet in the vector store
@@ -74,6 +74,14 @@ class Shelf:
         rows = (self.db.execute("SELECT * FROM passages WHERE id = ?", (id,)).fetchone() for id in ids)
         return [Piece(*row) for row in rows if row]
 
+    def text(self, document: int, start: int, end: int) -> str:
+        rows = self.db.execute(
+            "SELECT start, text FROM passages WHERE document = :document AND start < :end AND start >="
+            " (SELECT max(start) FROM passages WHERE document = :document AND start <= :start) ORDER BY start",
+            {"document": document, "start": start, "end": end},
+        )
+        return "".join(text[max(start - at, 0) : end - at] for at, text in rows)
+
     def put(self, key: str, name: str, digest: str, details: str, texts: Sequence[str]) -> None:
         """Store a document in place of the one with its key: all of it or, after a crash, none."""
         with self.transaction():
@@ -81,8 +89,8 @@ class Shelf:
             add = self.db.execute
             document = add("INSERT INTO documents VALUES (NULL, ?, ?, ?, ?)", (key, name, digest, details)).lastrowid
             start = 0
-            for text in texts:
-                piece = add("INSERT INTO passages VALUES (NULL, ?, ?, ?)", (document, start, text)).lastrowid
+            for piece, text in enumerate(texts, (document or 0) * fulltext.IDS_PER_DOCUMENT):
+                add("INSERT INTO passages VALUES (?, ?, ?, ?)", (piece, document, start, text))
                 add("INSERT INTO words (rowid, text) VALUES (?, ?)", (piece, fulltext.indexed(text)))
                 start += len(text)
 
