@@ -1,0 +1,121 @@
+"""What the Store keeps for one thread: its sources, the turns that left the window, and its cached summaries."""
+
+import time
+from typing import Any, Literal
+
+from langgraph.store.base import BaseStore, PutOp
+from pydantic import BaseModel, Field
+
+from ..errors import AccessError
+from ..material import Material, storable
+from ..readers import Document
+from ..reduction import count_tokens
+from ..tracing import Source, Status
+from .shelf import Shelf, digest, user_namespace
+
+
+class ThreadInfo(BaseModel):
+    """A thread's line in the list of threads, with the goal and the status of its last turn."""
+
+    thread_id: str
+    user: str | None
+    turns: int = 0
+    goal: str = ""
+    status: Status = "running"
+    updated: float = Field(default_factory=time.time)
+
+
+def thread_index(store: BaseStore) -> Shelf:
+    return Shelf(store) / "index"
+
+
+def not_yours(thread: str) -> AccessError:
+    return AccessError(f"Thread {thread!r} belongs to another user. Pass its user, or use another thread.")
+
+
+class Archive:
+    """Sources and summaries are shared among one user's threads, so that each is stored and paid for once."""
+
+    def __init__(self, store: BaseStore, user: str | None, thread: str) -> None:
+        self.store, self.user, self.thread = store, user, thread
+        self._key = digest(thread)
+        self._owner = Shelf(store, user_namespace(user))
+        self.shelf = self._owner / "threads" / self._key
+        self._texts: dict[str, Material] = {}
+
+    def info(self) -> ThreadInfo | None:
+        row = thread_index(self.store).get(self._key)
+        if row and row["user"] != self.user:
+            raise not_yours(self.thread)
+        return ThreadInfo(**row) if row else None
+
+    def listing(self, **facts: Any) -> PutOp:
+        """The write that puts this thread in the list of threads."""
+        info = ThreadInfo(thread_id=self.thread, user=self.user, **facts)
+        return thread_index(self.store).putting(self._key, info.model_dump())
+
+    def add_source(self, document: Document, kind: Literal["file", "pasted", "tool"] = "file") -> Source:
+        text, name = storable(document.text), storable(document.name)
+        content = digest(text)
+        source = Source(
+            id=f"{content}-{digest(name)[:8]}", name=name, kind=kind, tokens=count_tokens(text), length=len(text)
+        )
+        places = [(offset, storable(label)) for offset, label in document.labels]
+        self.store.batch(
+            [
+                (self._owner / "uses" / content).putting(self._key, True),
+                (self._owner / "sources").putting(content, text),
+                (self.shelf / "places").putting(source.id, places),
+                (self.shelf / "sources").putting(source.id, [time.time_ns(), source.model_dump()]),
+            ]
+        )
+        self._texts[source.id] = Material.from_source(source.id, text, places)
+        return source
+
+    def sources(self) -> list[Source]:
+        """The thread's sources, in the order in which they came."""
+        return [Source(**row) for _, row in sorted((self.shelf / "sources").all().values(), key=lambda row: row[0])]
+
+    def text(self, source_id: str) -> Material:
+        if source_id not in self._texts:
+            places = [(offset, label) for offset, label in (self.shelf / "places").get(source_id)]
+            text = (self._owner / "sources").get(_content(source_id))
+            self._texts[source_id] = Material.from_source(source_id, text, places)
+        return self._texts[source_id]
+
+    def cached(self, key: str) -> Any:
+        return (self._owner / "summaries").get(key)
+
+    def cache(self, key: str, summary: Any) -> None:
+        self.store.batch(
+            [(self._owner / "summaries").putting(key, summary), (self.shelf / "cached").putting(key, True)]
+        )
+
+    def memory(self) -> dict[str, Any]:
+        return (self.shelf / "memory").get("latest") or {}
+
+    def add_chapter(self, transcript: str, memory: dict[str, Any]) -> None:
+        """Keep turns that leave the window, whole, together with the memory that stands in for them."""
+        chapter = (self.shelf / "chapters").putting(digest(memory["last_id"]), [time.time_ns(), transcript])
+        self.store.batch([chapter, (self.shelf / "memory").putting("latest", memory)])
+
+    def transcript(self) -> str:
+        return "\n\n".join(text for _, text in sorted((self.shelf / "chapters").all().values()))
+
+    def delete(self) -> None:
+        """Delete the thread, the summaries that it made, and each source that no other thread uses."""
+        self.store.batch([(self._owner / "summaries").putting(key, None) for key in (self.shelf / "cached").all()])
+        for content in {_content(source.id) for source in self.sources()}:
+            uses, texts = self._owner / "uses" / content, self._owner / "sources"
+            uses.put(self._key, None)
+            if uses.is_empty():
+                text = texts.get(content)
+                texts.put(content, None)
+                if not uses.is_empty():  # a run attached it meanwhile
+                    texts.put(content, text)
+        self.shelf.clear()
+        thread_index(self.store).put(self._key, None)
+
+
+def _content(source_id: str) -> str:
+    return source_id.partition("-")[0]

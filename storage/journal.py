@@ -1,0 +1,114 @@
+"""The trace of one run, written to the Store record by record, so that it outlives a crash."""
+
+import logging
+import threading
+import time
+import uuid
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from langgraph.store.base import PutOp
+
+from ..tracing import Call, Decision, ExecutionTrace, Receipt, Span, StepTrace, ToolUse
+from .archive import Archive
+from .quotes import from_recipe, to_recipe
+from .shelf import digest
+
+log = logging.getLogger(__name__)
+
+Record = StepTrace | Decision | Receipt | Call | ToolUse
+
+_LISTS = {StepTrace: "steps", Decision: "decisions", Receipt: "receipts", Call: "calls", ToolUse: "tool_uses"}
+_LONG = 300  # characters from which a text is stored once, under its hash
+_REFERENCE = "\x00text"
+
+
+class Journal:
+    """Records wait in memory until `flush`, which follows every model call, tool call and node."""
+
+    def __init__(self, archive: Archive, trace: ExecutionTrace) -> None:
+        self.archive, self.trace = archive, trace
+        self.lock = threading.Condition()
+        self.reserved: list[float] = []  # dollars that calls in flight may yet cost
+        self._rows, self._texts = archive.shelf / "turns" / f"{trace.turn:08}", archive.shelf / "texts"
+        self._pending: list[PutOp] = []
+        self._stored: set[str] = set()
+
+    @classmethod
+    def load(cls, archive: Archive, turn: int) -> "Journal | None":
+        rows = (archive.shelf / "turns" / f"{turn:08}").all()
+        if "run" not in rows:
+            return None
+        keys: set[str] = set()
+        _unpacked(rows, keys.add)
+        recipes = (archive.shelf / "texts").get_many(sorted(keys))
+        texts = {key: from_recipe(recipe, archive) for key, recipe in zip(sorted(keys), recipes, strict=True)}
+        rows = _unpacked(rows, texts.__getitem__)
+        lists = {name: [rows[key] for key in sorted(rows) if key.startswith(name)] for name in _LISTS.values()}
+        journal = cls(archive, ExecutionTrace.model_validate(rows["run"] | lists))
+        journal._stored = keys
+        return journal
+
+    def start_over(self, earlier: "Journal") -> None:
+        """Take the place of an unfinished try at the same goal, and keep the calls that it paid for."""
+        self.trace.calls, self.trace.tool_uses = earlier.trace.calls, earlier.trace.tool_uses
+        stale = [key for key in self._rows.all() if not key.startswith(("calls", "tool_uses"))]
+        self._pending += [self._rows.putting(key, None) for key in stale]
+
+    def add(self, record: Record, quotes: Sequence[Span] = ()) -> None:
+        """Add a record, or save a step again. `quotes` are the spans that its texts may repeat."""
+        name = _LISTS[type(record)]
+        key = f"{record.step:04}" if isinstance(record, StepTrace) else f"{record.started:.6f}-{uuid.uuid4().hex[:8]}"
+        with self.lock:
+            records = getattr(self.trace, name)
+            if not any(other is record for other in records):
+                records.append(record)
+            self._pending.append(self._rows.putting(f"{name}-{key}", self._packed(record.model_dump(), quotes)))
+
+    def set_steps(self, steps: list[StepTrace]) -> None:
+        with self.lock:
+            self._pending += [self._rows.putting(f"steps-{step.step:04}", None) for step in self.trace.steps]
+            self.trace.steps = []
+            for step in steps:
+                self.add(step)
+
+    def update(self, **facts: Any) -> None:
+        """Change the run's own fields."""
+        with self.lock:
+            trace = self.trace
+            for name, value in facts.items():
+                setattr(trace, name, value)
+            trace.duration = time.time() - trace.started
+            row = self._packed(trace.model_dump(exclude={"ledger", *_LISTS.values()}), ())
+            listing = self.archive.listing(turns=trace.turn, goal=trace.goal[:200], status=trace.status)
+            self._pending += [self._rows.putting("run", row), listing]
+
+    def warn(self, warning: str) -> None:
+        with self.lock:
+            if warning not in self.trace.warnings:
+                log.info("warning: %s", warning)
+                self.update(warnings=[*self.trace.warnings, warning])
+
+    def flush(self) -> None:
+        with self.lock:
+            if self._pending:
+                self.archive.store.batch(self._pending)
+                self._pending = []
+
+    def _packed(self, value: Any, quotes: Sequence[Span]) -> Any:
+        if isinstance(value, dict):
+            return {name: self._packed(item, quotes) for name, item in value.items()}
+        if isinstance(value, list):
+            return [self._packed(item, quotes) for item in value]
+        if not isinstance(value, str) or len(value) < _LONG:
+            return value
+        if (key := digest(value)) not in self._stored:
+            self._stored.add(key)
+            self._pending.append(self._texts.putting(key, to_recipe(value, quotes, self.archive)))
+        return {_REFERENCE: key}
+
+
+def _unpacked(value: Any, text: Callable[[str], object]) -> Any:
+    if isinstance(value, dict):
+        return text(value[_REFERENCE]) if _REFERENCE in value else {k: _unpacked(v, text) for k, v in value.items()}
+    return [_unpacked(item, text) for item in value] if isinstance(value, list) else value

@@ -1,0 +1,61 @@
+"""Past runs: list them, read them back, delete them."""
+
+import time
+from datetime import timedelta
+
+from ..errors import InputError
+from ..material import Material
+from ..tracing import ExecutionTrace
+from .archive import Archive, ThreadInfo, not_yours, thread_index
+from .database import Database
+from .journal import Journal
+from .shelf import digest
+
+
+class Threads:
+    """Given a `user`, a method reaches only that user's threads. Without one it is the operator's, and reaches all."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def all(self, user: str | None = None) -> list[ThreadInfo]:
+        """The latest first."""
+        threads = (ThreadInfo(**row) for row in thread_index(self._database.store).all().values())
+        return sorted((info for info in threads if user in (None, info.user)), key=lambda info: -info.updated)
+
+    def find(self, thread: str, user: str | None = None) -> ThreadInfo:
+        row = thread_index(self._database.store).get(digest(thread))
+        if row is None:
+            raise InputError(f"There is no thread {thread!r}. List them with `context-engine threads`.")
+        if user not in (None, row["user"]):
+            raise not_yours(thread)
+        return ThreadInfo(**row)
+
+    def trace(self, thread: str, user: str | None = None, turn: int | None = None) -> ExecutionTrace:
+        """The trace of one turn: by default, the last."""
+        info = self.find(thread, user)
+        journal = Journal.load(self._archive(info), info.turns if turn is None else turn)
+        if journal is None:
+            raise InputError(f"Thread {thread!r} has {info.turns} turn(s) on record. Name one of them.")
+        return journal.trace
+
+    def sources(self, thread: str, user: str | None = None) -> dict[str, Material]:
+        """The full text of each of the thread's sources, by its id."""
+        archive = self._archive(self.find(thread, user))
+        return {source.id: archive.text(source.id) for source in archive.sources()}
+
+    def delete(self, *threads: str, user: str | None = None) -> None:
+        """Delete threads with their checkpoints, their traces, and each source that nothing else uses."""
+        for info in [self.find(thread, user) for thread in threads]:
+            with self._database.holding(info.thread_id):
+                self._database.checkpointer.delete_thread(info.thread_id)
+                self._archive(info).delete()
+        self._database.release_space()
+
+    def delete_older_than(self, age: timedelta, user: str | None = None) -> list[str]:
+        old = [info.thread_id for info in self.all(user) if info.updated < time.time() - age.total_seconds()]
+        self.delete(*old)
+        return old
+
+    def _archive(self, info: ThreadInfo) -> Archive:
+        return Archive(self._database.store, info.user, info.thread_id)
