@@ -1,0 +1,1 @@
+"""Keeping a long conversation inside a budget. Nothing here calls a model."""
