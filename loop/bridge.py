@@ -1,0 +1,50 @@
+"""Async-only hooks and tools, made callable from the engine's synchronous loop."""
+
+import copy
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from langchain.agents.middleware import AgentMiddleware
+from langchain_core.tools import BaseTool
+
+from ..live import awaited, from_async, watch
+
+_HOOKS = ("before_agent", "before_model", "after_model", "after_agent", "wrap_model_call", "wrap_tool_call")
+
+
+def sync_middleware(middleware: AgentMiddleware[Any, Any]) -> AgentMiddleware[Any, Any]:
+    kind = type(middleware)
+
+    def defines(hook: str) -> bool:
+        return getattr(kind, hook) is not getattr(AgentMiddleware, hook)
+
+    missing = [hook for hook in _HOOKS if defines(f"a{hook}") and not defines(hook)]
+    if not missing:
+        return middleware
+    bridged = copy.copy(middleware)  # LangChain looks for hooks on the class
+    bridged.__class__ = type(kind.__name__, (kind,), {hook: _sync_hook(middleware, hook) for hook in missing})
+    return bridged
+
+
+def sync_tool(tool: BaseTool) -> BaseTool:
+    coroutine = getattr(tool, "coroutine", None)
+    if coroutine is None or getattr(tool, "func", None):
+        return tool
+    return tool.model_copy(
+        update={"func": wraps(coroutine)(lambda *args, **kwargs: awaited(coroutine(*args, **kwargs)))}
+    )
+
+
+def _sync_hook(middleware: AgentMiddleware[Any, Any], name: str) -> Callable[..., Any]:
+    hook = getattr(middleware, f"a{name}")
+
+    def around(self: Any, request: Any, handler: Callable[[Any], Any]) -> Any:
+        held = watch()
+        return awaited(hook(request, lambda request: from_async(lambda: handler(request), held)))
+
+    def between(self: Any, state: Any, runtime: Any) -> Any:
+        return awaited(hook(state, runtime))
+
+    between.__dict__.update(hook.__dict__)  # where it may jump to
+    return around if name.startswith("wrap") else between

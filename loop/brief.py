@@ -1,0 +1,26 @@
+"""What one pass through the loop is for. The loop is compiled once, so its middleware and tools find the brief here."""
+
+from collections.abc import Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from ..runs.run import Run
+from ..tracing import Span
+
+
+@dataclass
+class Brief:
+    run: Run
+    instructions: str  # added after the caller's middleware, which may replace the system prompt
+    task: str
+    quotes: Sequence[Span] = ()
+    whole: bool = False  # the request's text must not be cut
+    is_part: bool = False  # of a text that goes through in several passes
+    calls: int = 0
+
+    @property
+    def is_answer(self) -> bool:
+        return self.run.is_last_step and not self.is_part
+
+
+BRIEF: ContextVar[Brief] = ContextVar("brief")

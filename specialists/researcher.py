@@ -1,0 +1,25 @@
+"""The Researcher answers from the knowledge base."""
+
+import logging
+from typing import Annotated, TypedDict
+
+from ..material import Whole
+from ..runs.reducing import share
+from ..runs.run import Run
+
+log = logging.getLogger(__name__)
+
+NOTHING_STORED = "Nothing relevant is stored in the knowledge base."
+
+
+class Facts(TypedDict):
+    facts: str
+
+
+def researcher(topic_query: Annotated[str, "words that the passages would hold", Whole], run: Run) -> Facts:
+    """Finds cited facts in the knowledge base. It does not see the sources."""
+    found = run.services.home.knowledge.search(run.scrub(topic_query), budget=share(run), user=run.settings.user)
+    log.info("found %d passages", len(found.passages))
+    if not found.text:
+        run.warn(f"{NOTHING_STORED} Add documents with `context-engine ingest`, or attach a file with -f.")
+    return {"facts": found.text or NOTHING_STORED}

@@ -1,0 +1,38 @@
+"""The Summarizer reduces a text toward an objective."""
+
+from typing import Annotated, Literal, TypedDict
+
+from ..material import Material, Whole
+from ..runs.reducing import share, summarize
+from ..runs.run import Run
+from ..summarizing.notes import Notes
+from ..summarizing.objectives import names_a_form
+from ..tracing import Receipt
+
+
+class Summary(TypedDict):
+    summary: str
+
+
+def summarizer(
+    text_to_summarize: str,
+    summary_objective: Annotated[str, "what to keep, what to leave out, and in what form", Whole],
+    run: Run,
+    scope: Annotated[Literal["focused", "whole"], "focused if a few passages hold the answer"] = "whole",
+    search_terms: Annotated[
+        list[str] | None, "if focused: synonyms, the line items behind a ratio, and these in the text's language"
+    ] = None,
+) -> Summary:
+    """Reads long text cheaply and keeps what the objective needs, with citations."""
+    if run.step.reduced_input:  # the gate sent this step to the summarizer node, which has done its work
+        return {"summary": text_to_summarize}
+    text, name, is_answer = Material.of(text_to_summarize), "text_to_summarize", run.is_last_step
+    was_asked_for = is_answer or run.state["turn"]["given_plan"] is not None or names_a_form(summary_objective)
+    if not was_asked_for and run.count(text) <= share(run):  # the next step can read it as it is
+        run.give_receipt(Receipt(input=name, objective=summary_objective), text, Notes(text, kept=text.locate()))
+        return {"summary": text.cited()}
+    focused, terms = scope == "focused", search_terms or ()
+    summary = summarize(
+        run, name, text, summary_objective, share(run), focused=focused, terms=terms, is_answer=is_answer
+    )
+    return {"summary": summary}
