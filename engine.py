@@ -1,0 +1,149 @@
+"""The graph with its storage: what most programs use."""
+
+import asyncio
+import queue
+import uuid
+from collections.abc import AsyncIterator, Callable, Generator, Iterable, Sequence
+from concurrent.futures import wait
+from pathlib import Path
+from typing import Any, Self
+
+from .graph.assembly import assemble
+from .live import Event, Watch, from_async, in_thread
+from .planning.estimate import estimate
+from .readers import Document
+from .result import Result
+from .storage.libraries import ContextLibrary, Found, Ingested, KnowledgeStore
+from .storage.profiles import Profiles
+from .storage.threads import Threads
+from .turns import Turns
+
+Files = Sequence[str | Path | Document]
+OnEvent = Callable[[Event], object]
+
+
+class Engine:
+    """Takes models, tools, roles, middleware and settings: see docs/python.md. One engine serves many threads at once.
+
+    Bad input raises `InputError`. A run that has begun gives a `Result` however it ends, and can be resumed.
+    """
+
+    def __init__(self, **parts: Any) -> None:
+        services, self.registry = assemble(**parts)
+        self.settings, self._home = services.settings, services.home
+        self.turns = Turns(services, self.registry)
+
+    def run(
+        self,
+        goal: str,
+        *,
+        files: Files = (),
+        thread: str | None = None,
+        plan: Any = None,
+        schema: Any = None,
+        state: dict[str, Any] | None = None,
+        on_event: OnEvent | None = None,
+        **context: Any,
+    ) -> Result:
+        """Work toward a goal. `context` holds the user, the role, other options for this run, and your own fields."""
+        work = self._turn(goal, files=files, thread=thread, plan=plan, schema=schema, state=state, **context)
+        return _wait_for(work, Watch(on_event))
+
+    async def arun(self, goal: str, *, on_event: OnEvent | None = None, **arguments: Any) -> Result:
+        return await from_async(self._turn(goal, **arguments), Watch(on_event))
+
+    def stream(self, goal: str, **arguments: Any) -> Generator[Event, None, None]:
+        """The plan, each step, the answer as it is written, and last the result. Leaving the loop stops the run."""
+        events: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
+        held = Watch(events.put, tokens=True)
+        running = in_thread(self._turn(goal, **arguments), held)
+        running.add_done_callback(lambda _: events.put(None))
+        try:
+            yield from iter(events.get, None)
+            yield from held.closing(running.result())
+        finally:
+            held.stopped.set()
+
+    async def astream(self, goal: str, **arguments: Any) -> AsyncIterator[Event]:
+        events: asyncio.Queue[Event | None] = asyncio.Queue()
+        loop = asyncio.get_running_loop()
+        held = Watch(lambda event: loop.call_soon_threadsafe(events.put_nowait, event), tokens=True)
+        running = asyncio.ensure_future(from_async(self._turn(goal, **arguments), held))
+        running.add_done_callback(lambda _: events.put_nowait(None))
+        try:
+            while event := await events.get():
+                yield event
+            for event in held.closing(running.result()):
+                yield event
+        finally:
+            running.cancel()
+
+    def resume(self, thread: str, answer: Any = None, *, on_event: OnEvent | None = None, **context: Any) -> Result:
+        """Continue a failed or interrupted run. `answer` replies to a pause: `True`, `False`, or what it asks for."""
+        return _wait_for(lambda: self.turns.resume(thread, answer, context), Watch(on_event))
+
+    async def aresume(self, thread: str, answer: Any = None, **context: Any) -> Result:
+        return await from_async(lambda: self.turns.resume(thread, answer, context))
+
+    def plan(self, goal: str, **arguments: Any) -> dict[str, Any]:
+        """The plan for a goal and its estimated cost, with no step run. `run` takes it as its `plan`."""
+        result = _wait_for(self._turn(goal, plan_only=True, **arguments), Watch())
+        if result.exception:
+            raise result.exception
+        steps = [{"step": s.step, "agent": s.agent, "input": s.planned_input} for s in result.trace.steps]
+        return {"plan": steps, "estimate": estimate(result.trace, self.settings), "thread_id": result.thread_id}
+
+    def ingest(self, paths: Iterable[str | Path], *, user: str | None = None) -> Ingested:
+        """Add files and folders to the knowledge base: shared, or private to a user."""
+        return self.knowledge.ingest(paths, user=user or self.settings.user)
+
+    def search(self, query: str, *, budget: int = 2000, user: str | None = None) -> Found:
+        return self.knowledge.search(query, budget=budget, user=user or self.settings.user)
+
+    def forget(self, user: str) -> None:
+        """Erase everything that is stored for a user."""
+        self._home.forget(user)
+
+    @property
+    def threads(self) -> Threads:
+        return self._home.threads
+
+    @property
+    def profiles(self) -> Profiles:
+        return self._home.profiles
+
+    @property
+    def knowledge(self) -> KnowledgeStore:
+        return self._home.knowledge
+
+    @property
+    def blueprints(self) -> ContextLibrary:
+        return self._home.blueprints
+
+    def close(self) -> None:
+        self._home.close()
+        vars(self.turns).pop("graph", None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _turn(self, goal: str, *, thread: str | None = None, **arguments: Any) -> Callable[[], Result]:
+        named = {
+            name: arguments.pop(name) for name in ("files", "plan", "schema", "state", "plan_only") if name in arguments
+        }
+        thread = str(thread or self.settings.thread or uuid.uuid4().hex[:12])
+        return lambda: self.turns.begin(goal, thread, arguments, **named)
+
+
+def _wait_for(work: Callable[[], Result], held: Watch) -> Result:
+    """The work runs on a thread, so that Ctrl-C stops it between two records and not in the middle of one."""
+    running = in_thread(work, held)
+    try:
+        return running.result()
+    except KeyboardInterrupt:
+        held.stopped.set()
+        wait([running], timeout=2)
+        raise

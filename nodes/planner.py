@@ -1,0 +1,106 @@
+"""Turns the goal into a checked plan: the caller's, the model's, or with no model a rule's."""
+
+import logging
+from typing import Any
+
+from langchain_core.messages import AIMessage
+from langgraph.types import interrupt
+
+from ..errors import AccountError, InputError
+from ..live import Event
+from ..models.endpoint import HOW_TO_CONNECT
+from ..models.replies import RejectedError, json_in
+from ..planning.plans import PlanError, parse
+from ..planning.prompt import planning_request
+from ..planning.references import available, references
+from ..registry import AgentRegistry
+from ..runs.run import Run
+from ..state import PlanStep
+from ..summarizing.objectives import needs_writing
+from ..tracing import StepTrace
+
+log = logging.getLogger(__name__)
+
+
+def planner(run: Run, registry: AgentRegistry) -> dict[str, Any]:
+    given = run.state["turn"]["given_plan"]
+    if not any(run.allows(agent.name) for agent in registry):
+        raise run.refusal("any agent")
+    if not run.has_model:
+        _say_no_model(run)
+    if given is None and run.has_model:
+        steps = _ask_model(run, registry)
+    else:
+        steps = parse(_by_rule(run) if given is None else given, registry, available(run))
+    steps = _completed(steps, run)
+    if run.settings.approve_plan:
+        steps = _approved(steps, run, registry)
+    run.journal.set_steps([StepTrace(step=s["step"], agent=s["agent"], planned_input=s["input"]) for s in steps])
+    for step in steps:
+        run.at(step["step"]).check_role()
+    log.info("planned %s", ", ".join(step["agent"] for step in steps))
+    run.emit(Event("plan", data=[step.model_copy() for step in run.trace.steps]))
+    return {"steps": steps}
+
+
+def _ask_model(run: Run, registry: AgentRegistry) -> list[PlanStep]:
+    def steps_in(reply: AIMessage) -> list[PlanStep]:
+        try:
+            steps = parse(json_in(reply.text), registry, available(run))
+        except PlanError as error:
+            raise RejectedError(str(error)) from None
+        if forbidden := [step["agent"] for step in steps if not run.allows(step["agent"])]:
+            run.warn(f"The planner named {forbidden[0]}, which the role does not allow. It was refused.")
+            raise RejectedError(f"The role does not allow {forbidden[0]}. Use only the agents listed.")
+        return steps
+
+    model, request = run.services.models.main(run.settings), planning_request(run, registry)
+    return steps_in(run.caller.call(model, request, run.settings.budget, "planner", check=steps_in))
+
+
+def _by_rule(run: Run) -> list[dict[str, Any]]:
+    if not run.state["sources"]:
+        return [{"agent": "Researcher", "input": {"topic_query": "$$GOAL$$"}}]
+    new = [f"$$SOURCE_{number}$$" for number, _ in enumerate(run.trace.sources, 1)]
+    inputs = {"text_to_summarize": new or "$$ALL_SOURCES$$", "summary_objective": "$$GOAL$$"}
+    return [{"agent": "Summarizer", "input": inputs}]
+
+
+def _say_no_model(run: Run) -> None:
+    if run.state["turn"]["schema"]:
+        raise AccountError(f"An answer in a schema needs a model. {HOW_TO_CONNECT}")
+    run.warn("No model was used: the answer is made of sentences from the sources.")
+    if needs_writing(run.goal):
+        run.warn(f"This goal needs a model to write. {HOW_TO_CONNECT}")
+
+
+def _completed(steps: list[PlanStep], run: Run) -> list[PlanStep]:
+    """The plan, with a Writer to give a schema's form, and with text that the user pasted reaching the Writer."""
+    last = steps[-1]
+    if run.state["turn"]["schema"] and last["agent"] not in ("Writer", "Assistant"):
+        facts = {"facts": f"$$STEP_{last['step']}_OUTPUT$$"}
+        return [*steps, {"step": last["step"] + 1, "agent": "Writer", "input": facts}]
+    if run.trace.sources and last["agent"] == "Writer" and not any("SOURCE" in name for name in references(steps)):
+        has_text = last["input"].keys() & {"facts", "previous_content"}
+        left = [f"$$SOURCE_{n}$$" for n, s in enumerate(run.trace.sources, 1) if s.kind == "pasted" or not has_text]
+        if not left:
+            run.warn("The plan does not use the attached files.")
+            return steps
+        facts_given = [last["input"]["facts"]] if "facts" in last["input"] else []
+        return [*steps[:-1], {**last, "input": last["input"] | {"facts": [*facts_given, *left]}}]
+    return steps
+
+
+def _approved(steps: list[PlanStep], run: Run, registry: AgentRegistry) -> list[PlanStep]:
+    question: dict[str, Any] = {"plan": steps, "question": "Resume with true, false, or an edited plan."}
+    while True:  # each round waits for a person
+        answer = interrupt(question)
+        word = str(answer).strip().lower()
+        if word in ("true", "yes", "approve"):
+            return steps
+        if word in ("false", "no", "reject"):
+            raise InputError("The plan was rejected. Run the goal again, or give a plan of your own.")
+        try:
+            return _completed(parse(answer, registry, available(run)), run)
+        except PlanError as error:
+            question = question | {"error": str(error)}

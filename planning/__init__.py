@@ -1,0 +1,1 @@
+"""Plans: their form, their references, and what the planner is told."""
