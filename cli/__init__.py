@@ -1,0 +1,30 @@
+"""The command line. A command parses, calls the library and prints; it imports the library only when it runs."""
+
+import io
+import sys
+
+import typer
+
+from ..errors import ContextEngineError, InputError
+from . import chat, filters, libraries, records, running
+from .output import note
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+app.callback(invoke_without_command=True)(running.example)
+for command in (running.run, chat.chat, running.resume, records.trace):
+    app.command()(command)
+for command in (filters.reduce, filters.count, libraries.ingest, libraries.search, records.agents):
+    app.command()(command)
+for group in (records.threads, records.profile, libraries.knowledge, libraries.blueprints):
+    app.add_typer(group)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        app(prog_name="context-engine")
+    except ContextEngineError as error:
+        note(f"Error: {error}")
+        sys.exit(2 if isinstance(error, InputError) else 1)

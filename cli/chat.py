@@ -1,0 +1,111 @@
+"""`chat`: a conversation on one thread."""
+
+import sys
+import uuid
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from ..errors import InputError
+from .options import AsJson, Files, Plan, Schema, Thread, document, plan_in, schema_in, with_settings
+from .output import note, show, show_json
+from .running import show_output
+
+if TYPE_CHECKING:
+    from ..engine import Engine
+    from ..result import Result
+
+
+@with_settings()
+def chat(
+    *,
+    settings: dict[str, Any],
+    files: Files = None,
+    thread: Thread = None,
+    plan: Plan = None,
+    schema: Schema = None,
+    as_json: AsJson = False,
+) -> None:
+    """Converse on one thread, a turn a line. With `--plan Assistant`, a turn is one model call."""
+    from ..engine import Engine
+
+    if "-" in (files or ()):
+        raise InputError("In a chat, standard input holds the turns. Give -f a file.")
+    arguments = {"files": [document(path) for path in files or ()], "plan": plan_in(plan), "schema": schema_in(schema)}
+    with Engine(**settings, thread=thread) as engine:
+        thread = engine.settings.thread or uuid.uuid4().hex[:12]
+        gauge, failed, warned = Gauge(engine.settings.budget), False, set[str]()
+        note(f"Thread {thread}." + " Ctrl-C stops a turn, and Ctrl-D leaves." * sys.stdin.isatty())
+        for line in filter(str.strip, _typed(gauge) if sys.stdin.isatty() else _piped()):
+            try:
+                result = _turn(engine, line, as_json, thread=thread, **arguments)
+            except KeyboardInterrupt:
+                note("\nStopped.")
+                if not sys.stdin.isatty():
+                    raise
+                continue
+            arguments["files"] = []
+            gauge.add(result)
+            for warning in [warning for warning in result.warnings if warning not in warned]:
+                warned.add(warning)
+                note(f"Note: {warning}")
+            if result.status != "completed":
+                failed = True
+                note(f"Error: {result.error or 'The turn has paused. Answer it with `resume`.'}")
+    raise typer.Exit(int(failed and not sys.stdin.isatty()))
+
+
+class Gauge:
+    """The largest request of the last turn against the budget, and what the chat has cost."""
+
+    def __init__(self, budget: int) -> None:
+        self._budget, self._used, self._tokens = budget, 0, 0
+        self._cost: float | None = 0
+
+    def add(self, result: "Result") -> None:
+        ledger = result.ledger
+        self._used = max((call.tokens for call in result.trace.calls if call.purpose != "summarizer"), default=0)
+        self._tokens += ledger.input_tokens + ledger.output_tokens
+        self._cost = None if self._cost is None or ledger.cost is None else self._cost + ledger.cost
+
+    def __call__(self) -> str:
+        from .display import dollars
+
+        bar = ("█" * round(20 * self._used / self._budget)).ljust(20, "░")
+        return f"{bar} {self._used:,} of {self._budget:,}   spent {self._tokens:,} tokens, {dollars(self._cost)}"
+
+
+def _turn(engine: "Engine", line: str, as_json: bool, **arguments: Any) -> "Result":
+    events = engine.stream(line, **arguments)
+    try:
+        while (event := next(events)).kind != "result":
+            if not as_json:
+                show(event.text if event.kind == "token" else "\n" * (event.kind == "restart"), end="")
+    finally:
+        events.close()
+    result: Result = event.data
+    if as_json:
+        show_json(result.to_json(), indent=None)
+    elif result.status == "completed":
+        show_output("" if isinstance(result.output, str) else result.output)
+    return result
+
+
+def _typed(gauge: Callable[[], str]) -> Iterator[str]:
+    from prompt_toolkit import PromptSession
+
+    session: PromptSession[str] = PromptSession("> ", bottom_toolbar=gauge)
+    while True:
+        try:
+            yield session.prompt()
+        except KeyboardInterrupt:
+            continue
+        except EOFError:
+            return
+
+
+def _piped() -> Iterator[str]:
+    from ..readers import decode
+
+    return (decode(line).strip() for line in sys.stdin.buffer if line.strip())

@@ -1,0 +1,121 @@
+"""A run in the terminal: its plan and progress, its steps, and its receipt. Colour only on a terminal; 80 columns."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from ..live import Event
+from ..tracing import ExecutionTrace, Ledger, StepTrace
+from .output import harmless
+
+_STYLES = {"completed": "green", "failed": "red", "refused": "red", "interrupted": "yellow"}
+_SOURCES_SHOWN = 5
+
+
+def console(*, stderr: bool = True) -> Console:
+    stream = sys.stderr if stderr else sys.stdout
+    return Console(file=stream, width=None if stream.isatty() else 80, highlight=False, markup=False, emoji=False)
+
+
+def put(out: Console, *things: RenderableType) -> None:
+    """Print, without the spaces that pad a table's lines to its width."""
+    with out.capture() as captured:
+        out.print(*things, sep="\n")
+    out.file.write("".join(f"{line.rstrip()}\n" for line in captured.get().splitlines()))
+
+
+class Progress:
+    """Prints the plan and each step's end, and on a terminal spins for the steps at work."""
+
+    def __init__(self, *, quiet: bool = False) -> None:
+        self._console, self._quiet = console(), quiet
+        self._spinner = self._console.status("Planning")
+        self._running: dict[int | None, str] = {}
+
+    def __enter__(self) -> "Progress":
+        if self._console.is_terminal:
+            self._spinner.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._spinner.stop()
+
+    def __call__(self, event: Event) -> None:
+        if event.kind == "plan":
+            self._console.print(_line("Plan", " → ".join(step.agent for step in event.data)))
+        elif event.kind == "step" and event.data.status == "running":
+            self._running[event.data.step] = event.data.agent
+        elif event.kind == "step":
+            self._running.pop(event.data.step, None)
+            if event.data.status == "completed" and not self._quiet:
+                self._console.print(step_line(event.data), no_wrap=True, overflow="ellipsis")
+        self._spinner.update(Text(", ".join(self._running.values())))
+
+
+def step_line(step: StepTrace) -> Text:
+    sizes = f"{step.tokens_before:,} tokens in"
+    if step.tokens_after != step.tokens_before:
+        sizes = f"{step.tokens_before:,} → {step.tokens_after:,} tokens ({-step.reduction_percent:+.1f}%)"
+    return Text.assemble(
+        f"{step.step:>3}  {harmless(step.agent):<12} ",
+        (f"{step.status:<10}", _STYLES.get(step.status, "")),
+        (f"{step.duration:6.1f} s  ", "dim"),
+        sizes,
+    )
+
+
+def receipt(trace: ExecutionTrace, out: Console) -> None:
+    ledger = trace.ledger
+    rows = _spending(ledger) if trace.mode == "model" else []
+    for source in ledger.sources[:_SOURCES_SHOWN] if trace.mode == "model" else ():
+        rows.append(("Read", f"{source.read_share:.0%} of {source.name} ({source.tokens:,} tokens)"))
+    if trace.mode == "model" and len(ledger.sources) > _SOURCES_SHOWN:
+        rows.append(("", f"and {len(ledger.sources) - _SOURCES_SHOWN} more, listed by `trace --json`"))
+    rows += [("Note", warning) for warning in trace.warnings]
+    put(out, labelled([*rows, ("Thread", trace.thread_id)]))
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "price unknown"
+    return f"{'-' * (amount < 0)}${abs(amount):,.{4 if abs(amount) < 1 else 2}f}"
+
+
+def labelled(rows: Iterable[tuple[str, Any]]) -> Table:
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(style="bold", no_wrap=True)
+    grid.add_column(overflow="fold")
+    for label, value in rows:
+        grid.add_row(Text(harmless(label)), Text(harmless(value)))
+    return grid
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> Table:
+    """The first column stays whole, since it names the row for other commands."""
+    grid = Table(box=None, pad_edge=False)
+    for at, name in enumerate(header):
+        grid.add_column(name, overflow="fold", no_wrap=at == 0)
+    for row in rows:
+        grid.add_row(*(Text(harmless(cell)) for cell in row))
+    return grid
+
+
+def _spending(ledger: Ledger) -> list[tuple[str, str]]:
+    counted = f", {ledger.estimated_tokens:,} of them estimated" if ledger.estimated_tokens else ""
+    tokens = f"{ledger.input_tokens:,} tokens in, {ledger.output_tokens:,} out{counted}"
+    rows = [("Spent", f"{dollars(ledger.cost)}: {tokens}, in {ledger.calls} call{'s' * (ledger.calls != 1)}")]
+    if ledger.baseline_tokens is None or ledger.saved_tokens is None:
+        return rows
+    whole = f"{dollars(ledger.baseline_cost)}: {ledger.baseline_tokens:,} tokens, to send it all to the main model"
+    saved, share = f"{ledger.saved_tokens:,} tokens", ledger.saved_tokens / ledger.baseline_tokens
+    if ledger.saved_cost is not None and ledger.baseline_cost:
+        saved, share = dollars(ledger.saved_cost), ledger.saved_cost / ledger.baseline_cost
+    return [*rows, ("Whole", whole), ("Saved", f"{saved} ({share:.0%}){', a loss' * (share < 0)}")]
+
+
+def _line(label: str, text: str) -> Text:
+    return Text.assemble((f"{label}  ", "bold"), harmless(text))

@@ -1,0 +1,111 @@
+"""The options that several commands share."""
+
+import inspect
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from ..errors import InputError
+
+if TYPE_CHECKING:
+    from ..readers import Document
+    from ..storage.home import Home
+
+Command = Callable[..., None]
+
+User = Annotated[str | None, Option(help="Whose profile, threads and knowledge to use.", envvar="CONTEXT_ENGINE_USER")]
+Thread = Annotated[str | None, Option(help="The thread to continue, or the name for a new one.")]
+Files = Annotated[list[str] | None, Option("--file", "-f", help="A file to work on; - is standard input.")]
+Plan = Annotated[str | None, Option(metavar="FILE", help="Run this plan, or this one agent, and do not plan.")]
+Schema = Annotated[Path | None, Option(metavar="FILE", help="A JSON Schema for the answer.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+
+_SETTINGS: dict[str, tuple[Any, str]] = {
+    "budget": (int, "The most tokens in a request to the main model.  [default: 8000]"),
+    "summarizer_budget": (int, "The same for the summarizer model.  [default: 16000]"),
+    "strategy": (str, "How to reduce: auto, extract or thorough.  [default: auto]"),
+    "model": (str, "The model that plans and writes.  [default: gpt-5]"),
+    "summarizer_model": (str, "The model that reads long text.  [default: gpt-5-mini]"),
+    "embedding_model": (str, "Search the libraries by meaning too, with this model."),
+    "base_url": (str, "An OpenAI-compatible server."),
+    "user": (str, "Whose profile, threads and knowledge to use."),
+    "role": (str, "The user's role."),
+    "max_cost": (float, "The most dollars to spend."),
+    "redact": (bool, "Keep personal data out of every request."),
+}
+
+
+def with_settings(*names: str) -> Callable[[Command], Command]:
+    """Give a command these settings as options, or all of them. Those that were set arrive in its `settings`."""
+    chosen = {name: _SETTINGS[name] for name in names or _SETTINGS}
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def collecting(**given: Any) -> None:
+            settings = {name: value for name in chosen if (value := given.pop(name)) is not None}
+            command(settings=settings, **given)
+
+        own = [p for p in inspect.signature(command).parameters.values() if p.name != "settings"]
+        added = [
+            inspect.Parameter(
+                name,
+                inspect.Parameter.KEYWORD_ONLY,
+                default=None,
+                annotation=Annotated[kind | None, Option(help=words)],
+            )
+            for name, (kind, words) in chosen.items()
+        ]
+        vars(collecting)["__signature__"] = inspect.Signature([*own, *added])
+        return collecting
+
+    return decorate
+
+
+@contextmanager
+def opened_home(**given: Any) -> Iterator["Home"]:
+    """What is stored, without the graph, whose import takes seconds."""
+    from ..models.endpoint import embeddings
+    from ..settings import Settings
+    from ..storage.home import Home
+
+    settings = Settings.load(**given)
+    with closing(Home(settings, embeddings(settings))) as home:
+        yield home
+
+
+def document(path: str) -> "Document":
+    from ..readers import read, read_bytes
+
+    return read_bytes(sys.stdin.buffer.read(), "stdin") if path == "-" else read(path)
+
+
+def json_file(path: Path) -> Any:
+    from ..readers import decode
+
+    try:
+        return json.loads(decode(path.read_bytes()))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON ({error}). Correct it.") from None
+
+
+def plan_in(given: str | None) -> Any:
+    """A plan from its file. A bare word that names no file is an agent."""
+    if given is None or (given.isidentifier() and not Path(given).exists()):
+        return given
+    plan = json_file(Path(given))
+    return {} if plan is None else plan
+
+
+def schema_in(path: Path | None) -> dict[str, Any] | None:
+    schema = path and json_file(path)
+    if path and not isinstance(schema, dict):
+        raise InputError(f"{path} is not a JSON Schema. It must hold one object.")
+    return schema
