@@ -28,6 +28,7 @@ class Line:
     right: float
     top: float
     bottom: float
+    has_cells: bool
 
     @property
     def size(self) -> float:
@@ -126,7 +127,7 @@ def _rows(lines: list[Line], page_width: float) -> list[Line]:
 
     for line in lines:
         if row := row_of(line):
-            row.text, row.right = f"{row.text} {line.text}", line.right
+            row.text, row.right, row.has_cells = f"{row.text} {line.text}", line.right, True
         else:
             rows.append(line)
             if not _is_prose(line):  # Beside a column of prose stands another column, not its cells.
@@ -137,7 +138,7 @@ def _rows(lines: list[Line], page_width: float) -> list[Line]:
 def _is_prose(line: Line) -> bool:
     """Long, and without the wide spaces of a table's row."""
     letters = len(line.text) + (0 if line.text.isascii() else len(_CHINESE.findall(line.text)))
-    return letters >= 32 and line.right - line.left < letters * line.size * 0.56
+    return letters >= 32 and not line.has_cells and line.right - line.left < letters * line.size * 0.56
 
 
 def _text(lines: list[Line], body_size: float) -> str:
@@ -178,7 +179,7 @@ def _joint(above: Line, line: Line, edge: float) -> str:
     last, first = above.text[-1], line.text[0]
     if last == HYPHEN:
         return ""
-    if not _is_prose(above) or last in ".:!?。：！？" or _ITEM.match(line.text):
+    if not _is_prose(above) or line.has_cells or last in ".:!?。：！？" or _ITEM.match(line.text):
         return "\n"
     next_word = line.size * (1 if _CHINESE.match(first) else 0.55 * len(line.text.partition(" ")[0]))
     is_full = above.right + next_word + line.size > edge

@@ -1,9 +1,13 @@
 """PDF: the lines of each page and where they stand, through PDFium."""
 
+import ctypes
+import math
 import re
+import statistics
 import threading
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import pairwise
 
 import pypdfium2  # type: ignore[import-untyped]
 import pypdfium2.raw as pdfium  # type: ignore[import-untyped]
@@ -55,8 +59,21 @@ def _is_scan(page: pypdfium2.PdfPage) -> bool:
     return bool(sum((right - left) * (top - bottom) for left, bottom, right, top in images) > width * height / 2)
 
 
+def _upright_text(page: pypdfium2.PdfPage) -> pypdfium2.PdfTextPage:
+    """PDFium scrambles the lines of text that lies on its side, such as a wide table, so the page is turned first."""
+    text_page = page.get_textpage()
+    count = text_page.count_chars()
+    angles = [pdfium.FPDFText_GetCharAngle(text_page.raw, index) for index in range(0, count, count // 15 + 1)]
+    rotation = statistics.mode([-round(math.degrees(angle) / 90) % 4 * 90 for angle in angles] or [0])
+    if rotation == page.get_rotation():
+        return text_page
+    text_page.close()
+    page.set_rotation(rotation)
+    return page.get_textpage()
+
+
 def _lines(page: pypdfium2.PdfPage) -> Iterator[Line]:
-    with closing(page.get_textpage()) as text_page:
+    with closing(_upright_text(page)) as text_page:
         glyphs = _Glyphs(page, text_page.raw)
         text = text_page.get_text_range(errors="replace")
         offset = end = 0
@@ -92,7 +109,18 @@ class _Glyphs:
         boxes = self._box(start), self._box(start + length // 2), self._box(start + length - 1)
         # A bullet, an initial or a footnote's mark has a size of its own, and a space may have none.
         _, top, _, bottom = sorted(boxes, key=lambda box: box[3] - box[1])[1]
-        return Line(text, boxes[0][0], boxes[2][2], top, bottom)
+        return Line(text, boxes[0][0], boxes[2][2], top, bottom, self._has_cells(start, length, bottom - top))
+
+    def _has_cells(self, start: int, length: int, size: float) -> bool:
+        """Whether a wide gap parts the line, other than after a list's marker."""
+        first = pdfium.FPDFText_GetCharIndexFromTextIndex(self._handle, start)
+        runs = []
+        left, top, right, bottom = (ctypes.c_double() for _ in range(4))
+        for index in range(pdfium.FPDFText_CountRects(self._handle, first, length)):
+            pdfium.FPDFText_GetRect(self._handle, index, left, top, right, bottom)
+            runs.append(sorted((bottom.value, top.value) if self._turns % 2 else (left.value, right.value)))
+        runs.sort()
+        return any(b[0] - a[1] > size * 0.9 and a[1] - runs[0][0] > size * 2 for a, b in pairwise(runs))
 
     def _is_level(self, text: str, start: int) -> bool:
         """Neither turned nor in a script that really is written downwards."""

@@ -51,6 +51,25 @@ def test_a_table_drawn_column_by_column_has_a_row_on_each_line():
     assert text_of(page) == "Item Price Stock\nTea 3 40\nMilk 2 7"
 
 
+def test_a_table_of_words_is_not_run_together_like_prose():
+    page = []
+    for x, y, fruit in column(FRUITS):
+        page += [(x, y, f"{fruit} from the orchard"), (x + 125, y, "kept in the cold store until the spring")]
+    assert len(text_of(page).splitlines()) == 5
+
+
+@pytest.mark.parametrize(("text_angle", "page_angle"), [(90, 0), (270, 0), (90, 90), (0, 90)])
+def test_text_on_its_side_is_read_in_order(text_angle, page_angle):
+    canvas = Canvas(io.BytesIO(), pagesize=(600, 600))
+    canvas.setPageRotation(page_angle)
+    canvas.translate(300, 300)
+    canvas.rotate(text_angle)
+    for x, y, fruit in column(FRUITS, x=0, y=0, step=14):
+        canvas.drawString(x, y, fruit)
+        canvas.drawString(x + 100, y, "12.50")
+    assert read_bytes(canvas.getpdfdata(), "a.pdf").text.splitlines() == [f"{fruit} 12.50" for fruit in FRUITS]
+
+
 def test_wrapped_lines_join_and_two_columns_stay_apart():
     left = ["The supplier shall deliver the goods to the", "Buyer within thirty days of the signed docu-", "ment."]
     right = ["Either party may end this agreement with", "notice."]
