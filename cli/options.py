@@ -105,7 +105,7 @@ def plan_in(given: str | None) -> Any:
 
 
 def schema_in(path: Path | None) -> dict[str, Any] | None:
-    schema = path and json_file(path)
+    schema = json_file(path) if path else None
     if path and not isinstance(schema, dict):
         raise InputError(f"{path} is not a JSON Schema. It must hold one object.")
     return schema

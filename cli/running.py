@@ -145,5 +145,5 @@ def _report(work: Callable[["Progress"], "Result"], as_json: bool, steps_last: b
 
 def _never_began(error: ContextEngineError) -> dict[str, Any]:
     ledger = {"input_tokens": 0, "output_tokens": 0, "source_tokens": 0}
-    empty = {"mode": None, "output": None, "thread_id": None, "warnings": [], "steps": [], "ledger": ledger}
+    empty: dict[str, Any] = {"mode": None, "output": None, "thread_id": None, "warnings": [], "steps": [], "ledger": ledger}
     return {"status": "failed", "error": str(error), **empty}

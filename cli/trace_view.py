@@ -3,7 +3,7 @@
 from rich.padding import Padding
 
 from ..material import Material
-from ..tracing import Call, ExecutionTrace
+from ..tracing import Call, ExecutionTrace, ToolUse
 from .display import console, dollars, labelled, put, receipt, step_line
 
 
@@ -29,7 +29,8 @@ def show_trace(trace: ExecutionTrace) -> None:
         ]
         rows += [("Input", f"{name}: {_short(value)}") for name, value in step.resolved_input.items()]
         rows += [("Became", f"{name}: {_short(value)}") for name, value in step.reduced_input.items()]
-        events = sorted((e for e in (*trace.calls, *trace.tool_uses) if e.step == step.step), key=lambda e: e.started)
+        events: list[Call | ToolUse] = [*trace.calls, *trace.tool_uses]
+        events = sorted((e for e in events if e.step == step.step), key=lambda e: e.started)
         rows += [("Call", _call(e)) if isinstance(e, Call) else ("Tool", f"{e.name}, {e.status}") for e in events]
         rows += [("Error", step.error)] if step.error else []
         rows += [("Output", _short(step.output))] if step.output is not None else []

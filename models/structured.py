@@ -24,7 +24,7 @@ class Form:
         self._as_tool = isinstance(wanted, ToolStrategy)
         kind: Any = wanted.schema if isinstance(wanted, ToolStrategy | ProviderStrategy | AutoStrategy) else wanted
         self._type: TypeAdapter[Any] | None = None if isinstance(kind, dict) else TypeAdapter(kind)
-        self.schema: dict[str, Any] = kind if self._type is None else self._type.json_schema()  # type: ignore[assignment]
+        self.schema: dict[str, Any] = kind if self._type is None else self._type.json_schema()
         self._name = re.sub(r"[^a-zA-Z0-9_-]", "_", str(self.schema.get("title", "answer")))[:64]
         self._validator = jsonschema.validators.validator_for(self.schema)
         try:
