@@ -166,5 +166,7 @@ def test_stacked_tables_each_get_their_title_and_one_header():
     ],
 )
 def test_a_question_about_a_table_gets_the_row_with_its_header(public_data, name, question, budget, row, header):
-    text = reduce(read(public_data / "files" / name).text, objective=question, budget=budget).text
-    assert text.index(header) < text.index(row)
+    whole = read(public_data / "files" / name).text
+    kept = reduce(whole, objective=question, budget=budget).text
+    header, row = (next(line for line in whole.splitlines() if part in line) for part in (header, row))
+    assert row in kept[kept.index(header) :]
