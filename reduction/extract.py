@@ -1,24 +1,41 @@
-"""`reduce`: the sentences of a text that best serve an objective, within a budget."""
+"""`reduce`: the sentences, rows and turns of a text that best serve an objective, within a budget."""
 
-import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from ..errors import InputError
-from .places import Places, cite
-from .terms import is_general, search_terms
-from .tokens import check_budget, clip, count_tokens
+from . import ranking
+from .characters import Floats, Ints
+from .lines import HEADING, PROSE
+from .matching import Matches, find_matches
+from .packing import Extract, Span
+from .places import Places, cite, stretches
+from .salience import covering, summary_scores, unusual
+from .terms import asks_for_quantity, asks_for_summary, is_general
+from .tokens import check_limits, count_tokens
+from .units import SAME_LINE, Units, find_units
+
+_TRUSTED_SHARE = 0.4  # of the query's terms must occur in the text
+_TRUSTED_DROP = 0.8  # the first unit that is left out must score less than this share of the best
+_RELEVANT = 0.55  # with `relevant_only`, a unit must score this share of the best
 
 
 @dataclass(frozen=True)
 class Reduction:
+    """An extract, and how far it can be relied on."""
+
     text: str
-    spans: list[tuple[int, int]]
+    spans: list[Span]
+    """The (start, end) offsets of what was kept, in order."""
     tokens_before: int
     tokens_after: int
     matched: bool
+    """Some content word of the objective or the terms occurs in the text."""
     trusted: bool
+    """The objective is focused, shares enough terms with the text, and singles out a part of it."""
 
 
 def reduce(
@@ -32,32 +49,103 @@ def reduce(
     relevant_only: bool = False,
     model: str = "gpt-5",
 ) -> Reduction:
-    check_budget(budget)
-    before, low = count_tokens(text, model), text.lower()
-    wanted = search_terms(" ".join([objective, *terms]))
-    weights = {term: 1 / math.log(2 + low.count(term)) for term in wanted if term in low}
+    """Cut `text` to `budget` tokens, keeping what serves `objective`, verbatim and in order, with the gaps marked.
+
+    `terms` are more words or phrases to look for. Each string in `pin` survives. `places` are sorted (offset, label)
+    pairs, printed as a line `[label]` above the text from that place. With `relevant_only`, the rest of the budget
+    is not filled with text that is unrelated to a focused objective.
+    """
+    check_limits(text, budget)
+    terms, pin = ([given] if isinstance(given, str) else given for given in (terms, pin))
+    pinned = [_locate(text, wanted) for wanted in pin if wanted.strip()]
+    size = count_tokens(text, model)
+    if not text or text.isspace():
+        kept = text if size <= budget else text[0]
+        return Reduction(kept, [(0, len(kept))] if kept else [], size, count_tokens(kept, model), False, False)
+
+    units = find_units(text)
     general = is_general(objective)
-    trusted = not general and 2 * len(weights) >= len(wanted)
-    focus = relevant_only and not general
-    if not focus and before <= budget and (size := count_tokens(whole := cite(text, places), model)) <= budget:
-        return Reduction(whole, [(0, len(text))] if text else [], before, size, bool(weights), trusted)
-    units = [m.span() for m in re.finditer(r"\S.{0,600}?(?:[.!?](?=\s)|[。！？]|$)", text, re.M)]
-    scores = {
-        (a, b): sum(w for t, w in weights.items() if t in low[a:b]) + 99 * any(p in text[a:b] for p in pin)
-        for a, b in units
-    }
-    kept, left = [], budget
-    for a, b in sorted(units, key=lambda unit: -scores[unit]):
-        if left < 8 or (focus and not scores[a, b]):
-            break
-        if (cost := count_tokens(cite(text, places, a, b), model) + 3) <= left:
-            kept.append((a, b))
-            left -= cost
-    kept.sort()
-    out = "\n…\n".join(cite(text, places, a, b) for a, b in kept)
-    if not kept and not focus:
-        out = clip(text, budget, model)
-        kept = [(0, len(out) - 1)]
-    if any(p in text and p not in out for p in pin):
-        raise InputError("The pinned text does not fit the budget. Raise the budget or pin less.")
-    return Reduction(out, kept, before, count_tokens(out, model), bool(weights), trusted)
+    focused = not general or (bool(terms) and not objective.strip())
+    matches = find_matches(units.chars, ["" if general else objective, *terms])
+    share = matches.share_found()
+    selective = relevant_only and focused
+    if size <= budget and not selective:
+        whole = cite(text, places)
+        if (whole_size := count_tokens(whole, model) if places else size) <= budget:
+            spans = [(start, end) for start, end, _ in stretches(places, 0, len(text))]
+            return Reduction(whole, spans, size, whole_size, share > 0, focused and share >= _TRUSTED_SHARE)
+
+    trusted = False
+    if focused and share > 0:
+        order, drop = _by_relevance(units, matches, objective, budget / size, selective, model)
+        trusted = share >= _TRUSTED_SHARE and drop < _TRUSTED_DROP
+    elif selective:
+        order = np.empty(0, np.intp)
+    else:
+        scores = summary_scores(units, ranking.SIGNALS.figures)
+        if share > 0:
+            scores += 3 * _scaled(ranking.relevance(units, matches, model, quantity=False)[0])
+        order = covering(units, scores, budget)
+
+    extract = Extract(units, places, budget, model)
+    if (shown := extract.pin(pinned) if pinned else []) is None:
+        needed = count_tokens(extract.render(sorted(pinned))[0], model)
+        raise InputError(f"The pinned text needs {needed} tokens and the budget is {budget}. Raise it or pin less.")
+    extract.fill(_each(order))
+    kept, spans, kept_size = extract.finish(shown)
+    if not spans and len(order):
+        kept, spans, kept_size = extract.last_resort(_each(order))
+    return Reduction(kept, spans, size, kept_size, share > 0, trusted)
+
+
+def _by_relevance(
+    units: Units, matches: Matches, objective: str, room: float, selective: bool, model: str
+) -> tuple[Ints, float]:
+    """The units from best to worst, and the score of the first that there is no `room` for, as a share of the best."""
+    scores, close = ranking.relevance(units, matches, model, quantity=asks_for_quantity(objective))
+    scores = _scaled(scores)
+    if selective:
+        scores = _scaled(scores + _scaled(close))
+    prior = np.zeros(len(units))
+    if asks_for_summary(objective) and units.speakers.max() < 0:
+        prior += 0.3 * _scaled(summary_scores(units, ranking.SIGNALS.figures))
+    elif ((units.fragments & (units.roles == PROSE)) | (units.roles == HEADING)).mean() > 0.6:
+        prior += 0.5 * unusual(units)
+    order = np.argsort(-(scores + prior), kind="stable")
+    last = units.sizes[order].cumsum().searchsorted(room * units.sizes.sum())
+    drop = float(scores[order[last:]].max(initial=0))
+    if selective:
+        # A sentence that only says why or how much is relevant through its paragraph.
+        paragraphs = np.cumsum(units.breaks != SAME_LINE)
+        touched = (
+            np.bincount(
+                paragraphs[units.starts.searchsorted(matches.positions, "right") - 1], minlength=paragraphs[-1] + 1
+            )
+            > 0
+        )
+        touched = touched[paragraphs]
+        related = touched | (touched[units.headings] & (units.headings >= 0))
+        body = units.roles != HEADING
+        if not (related & body).any():
+            body[:] = True
+        related &= body & (scores >= _RELEVANT * scores[related & body].max(initial=0))
+        order = order[related[order]]
+    return order, drop
+
+
+def _scaled(scores: Floats) -> Floats:
+    return scores / max(float(scores.max()), 1e-9)
+
+
+def _each(order: Ints) -> Iterator[int]:
+    for first in range(0, len(order), 256):
+        yield from order[first : first + 256].tolist()
+
+
+def _locate(text: str, wanted: str) -> Span:
+    """Where a pinned string first stands. It may be broken over lines there, as in a PDF."""
+    if (start := text.find(wanted)) >= 0:
+        return start, start + len(wanted)
+    if found := re.search(r"\s+".join(map(re.escape, wanted.split())), text):
+        return found.span()
+    raise InputError(f"The pinned text {wanted[:60]!r} is not in the text. Pin it exactly as it is written there.")

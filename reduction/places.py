@@ -1,10 +1,14 @@
 """Citations: a line `[label]` above the text that comes from that place."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from operator import itemgetter
 
 Places = Sequence[tuple[int, str]]
+
+GAP = "…"
+# A label may hold brackets, as in "scan[1].pdf". A JSON array of strings, objects or arrays is not one.
+LABEL = r"""\[(?!["{\[])(?:[^\[\]\n]|\[[^\[\]\n]{0,40}\]){1,300}+\]"""
 
 
 def label_line(label: str) -> str:
@@ -12,19 +16,26 @@ def label_line(label: str) -> str:
     return f"[{' '.join(label.split())}]\n"
 
 
+def stretches(places: Places, start: int, end: int) -> Iterator[tuple[int, int, str]]:
+    """The range cut wherever a place begins, each stretch with its label. Before the first place that is empty."""
+    first = bisect_right(places, start, key=itemgetter(0))
+    label = places[first - 1][1] if first else ""
+    for offset, following in places[first : bisect_left(places, end, key=itemgetter(0))]:
+        if offset > start:
+            yield start, offset, label
+        start, label = offset, following
+    if end > start:
+        yield start, end, label
+
+
 def cite(text: str, places: Places, start: int = 0, end: int | None = None) -> str:
     """`text[start:end]`, whole, with a line `[label]` wherever the place changes."""
-    end = len(text) if end is None else min(end, len(text))
-    first = bisect_right(places, start, key=itemgetter(0))
-    inside = places[first : bisect_left(places, end, key=itemgetter(0))]
-    edges = [(start, places[first - 1][1] if first else ""), *inside]
     pieces: list[str] = []
     shown = ""
-    for (at, label), until in zip(edges, [*(at for at, _ in inside), end], strict=True):
-        piece = text[at:until]
+    for first, last, label in stretches(places, start, len(text) if end is None else min(end, len(text))):
+        piece = text[first:last]
         if label and label != shown and piece.strip():
             pieces.append(("\n" if pieces and not pieces[-1].endswith("\n") else "") + label_line(label))
             shown = label
-        if piece:
-            pieces.append(piece)
+        pieces.append(piece)
     return "".join(pieces)

@@ -1,26 +1,112 @@
 """The words of an objective that say what to look for."""
 
 import re
+import unicodedata
 
-_STOP = frozenset(
-    "a an the of to in on for and or is are was were be what which who how why when did do does this that it its with by as at from me please".split()
+# Scripts written without spaces between words, or with endings glued on: Thai, kana, Chinese and Korean.
+UNSPACED = (
+    ("\u0e01", "\u0e4e"),
+    ("\u3041", "\u30fa"),
+    ("\u30fc", "\u30ff"),
+    ("\u3400", "\u9fff"),
+    ("\uac00", "\ud7a3"),
+)
+# Accents and Indic vowel signs, which belong to a word although they are not letters.
+MARKS = (("\u0300", "\u036f"), ("\u0900", "\u0963"), ("\u0981", "\u09e3"), ("\u0b82", "\u0bd7"))
+_UNSPACED, _MARKS = ("".join(f"{first}-{last}" for first, last in ranges) for ranges in (UNSPACED, MARKS))
+_WORD = re.compile(rf"[{_UNSPACED}]+|(?:[^\W_{_UNSPACED}]|[{_MARKS}])+")
+_ACCENT = re.compile("[\u0300-\u036f]")
+
+_FUNCTION_WORDS = """
+a about above after again against all also am an and another any anything are as at be because been before being below
+between both but by can could d did do does doing done during each either else for from had has have having he her here
+hers him his how i if in into is it its itself just ll m many may me might more most much must my neither no nor not of
+off on once only onto or other our ours out over own re s same shall she should so some something such t than that the
+their theirs them then there these they this those through to too under until up upon us ve very was we were what when
+where whether which while who whom whose why will with within without would you your yours
+"""
+_REQUEST_WORDS = """
+please tell give show find explain describe identify extract highlight mention mentioned mentions discuss discussed
+discussing discussion say says said talk talked think thought regarding concerning related according based know want
+need summarize summarise summarized summarizing summary summaries overview recap synopsis tldr tl dr gist takeaway
+takeaways briefly details answer question ask asked calculate like
+"""
+_STOP = frozenset((_FUNCTION_WORDS + _REQUEST_WORDS).split())
+_CHINESE_STOP = re.compile(
+    "为什么|什么|哪些|哪里|哪个|哪一|多少|怎么样|怎么|怎样|如何|是否|请问|一下|告诉我|帮我|给我|关于|总结|概括|概述|摘要|归纳"
+    "|[的了吗呢是哪谁]|^请"
+)
+
+_KINDS = (
+    "text|document|doc|file|source|material|content|report|filing|paper|article|post|page|book|chapter|story|transcript"
+    "|call|meeting|conversation|chat|thread|interview|contract|agreement|presentation|deck|log|output|result|pdf|note|10-[kq]"
+)
+# How an objective names the whole text, and the form that it wants. Neither is a subject.
+_FRAME = re.compile(
+    rf"\b(?:this|these|the|attached) (?:(?!(?:of|in|on|from|for|and|about|this|the)\b)[\w'’-]+ ){{0,3}}?(?:{_KINDS})s?\b(?<!the results)"
+    r"|\b(?:this|these) [\w-]+(?: [\w-]+)?\W*$"
+    r"|\b(?:\d+|one|two|three|four|five|six|ten|few)[ -](?:\w+ )?(?:word|sentence|paragraph|bullet|point|line|page)s?\b"
+    r"|\bin (?:plain )?(?:english|chinese)\b|\bfor (?:an? |the |my )?(?:busy )?(?:executive|manager|reader|investor|board)s?\b"
+    r"|(?:这|那|本|该|此|整|全)[一篇份个段次场些]?\w{0,6}?(?:文章|文档|文件|文本|报告|年报|财报|会议|对话|合同|材料|记录|论文)"
+    r"|[\d一二两三四五十百几]+[句个条字点]话?|[中英]文"
 )
 _GENERAL = frozenset(
-    "summarize summarise summary overview key main points document text give 总结 结一 一下 概括".split()
+    f"""{_KINDS.replace("|", " ")} documents sources files contents everything whole entire full overall general main key
+    major important essential top point points idea ideas theme themes topic topics finding findings fact facts things
+    information highlights outline abstract digest rundown sum condense shorten compress reduce brief short shorter
+    concise quick executive high level bullet bullets write make provide create produce prepare keep read list happened
+    covered matters following""".split()
 )
+_CHINESE_GENERAL = re.compile(
+    "主要|内容|要点|重点|核心|关键|观点|信息|大意|全文|本文|文章|文档|文件|报告|会议|简要|简单|简短|简述|提炼|梳理|介绍|以上|以下|上述|下面|进行"
+    "|生成|[讲说写做用对把请和下个一份有]"
+)
+_SUMMARY = re.compile(r"summar|overview|recap|takeaway|highlights|(?:key|main) |总结|概[括述]|摘要|要点", re.IGNORECASE)
+_QUANTITY = re.compile(
+    r"\bhow (?:much|many|large|big|high)\b|\b(?:amount|total|average|ratio|rate|percent|percentage|margin|sum|number"
+    r"|difference|change|calculate|compute)\b|(?:19|20)\d\d\b|[%$€£¥]|多少|比例|金额|率",
+    re.IGNORECASE,
+)
+_CAUSE = re.compile(r"\W*(?:why|what (?:drove|drives|caused|led|explains))\b|.{0,60}(?:为什么|原因)", re.IGNORECASE)
+
+
+def fold(word: str) -> str:
+    """A word without its case, accents, ligatures and full-width forms."""
+    if word.isascii():
+        return word.lower()
+    return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", word))).casefold()
+
+
+def is_unspaced(word: str) -> bool:
+    return not word.isascii() and any(first <= word[0] <= last for first, last in UNSPACED)
+
+
+def content_words(text: str) -> list[str]:
+    """The words of a query in order, without stop words. A run of Chinese is one word."""
+    words = _WORD.findall(_CHINESE_STOP.sub(" ", unicodedata.normalize("NFKC", text)))
+    # "US" and "IT" are names, unless the whole query is in capitals, and so is "May" inside a sentence.
+    names = {word for word in words[1:] if word == "May" or (word.isupper() and len(word) > 1 and not text.isupper())}
+    return [word.lower() for word in words if word.lower() not in _STOP or word in names]
 
 
 def search_terms(text: str) -> list[str]:
-    """The content words of a query, in order: stop words dropped, Chinese as pairs of characters."""
-    found: list[str] = []
-    for run in re.findall(r"[\u4e00-\u9fff]+|[^\W_\u4e00-\u9fff]+", text.lower()):
-        if "\u4e00" <= run[0] <= "\u9fff":
-            found += [run[i : i + 2] for i in range(max(1, len(run) - 1))]
-        elif run not in _STOP:
-            found.append(run)
-    return list(dict.fromkeys(found))
+    """The distinct content words of a query, in order: stop words dropped, Chinese as pairs of characters."""
+    terms: list[str] = []
+    for word in content_words(text):
+        terms += [word[i : i + 2] for i in range(max(1, len(word) - 1))] if is_unspaced(word) else [word]
+    return list(dict.fromkeys(terms))
 
 
 def is_general(objective: str) -> bool:
-    """Whether the objective asks about the text as a whole and names no subject."""
-    return _GENERAL.issuperset(search_terms(objective))
+    """Whether the objective asks about the text as a whole and names no subject, as "summarize this" does."""
+    plain = " ".join(objective.lower().split())
+    subject = _CHINESE_GENERAL.sub(" ", _CHINESE_STOP.sub(" ", _FRAME.sub(" ", plain)))
+    return _GENERAL.issuperset(content_words(subject))
+
+
+def asks_for_summary(objective: str) -> bool:
+    return bool(_SUMMARY.search(objective))
+
+
+def asks_for_quantity(objective: str) -> bool:
+    return bool(_QUANTITY.search(objective)) and not _CAUSE.match(objective)

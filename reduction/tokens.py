@@ -25,6 +25,12 @@ _SLICE = 50_000
 _SEAM = re.compile(r'[^\W_][ \n,.;:"，。]')
 _loading = threading.Lock()
 
+# A long text is usually counted and then reduced. Its count is remembered by its hash, so that no text is held.
+_REMEMBERED_LENGTH, _REMEMBERED_TEXTS = 20_000, 256
+_counts: dict[tuple[str, int, int], int] = {}
+
+MAX_CHARACTERS = 50_000_000
+
 
 def encoding_for(model: str) -> tiktoken.Encoding:
     """The model's tokenizer, or o200k_base when its table is unknown or not bundled."""
@@ -57,10 +63,22 @@ def slices(text: str) -> Iterator[str]:
 def count_tokens(text: str, model: str = "gpt-5") -> int:
     """How many tokens `model` reads for `text`. Special tokens such as `<|endoftext|>` count as ordinary text."""
     encoding = encoding_for(model)
-    return sum(len(encoding.encode_ordinary(piece)) for piece in slices(text))
+    if len(text) < _REMEMBERED_LENGTH:
+        return len(encoding.encode_ordinary(text))
+    key = encoding.name, len(text), hash(text)
+    if (count := _counts.get(key)) is None:
+        count = sum(len(encoding.encode_ordinary(piece)) for piece in slices(text))
+        if len(_counts) >= _REMEMBERED_TEXTS:
+            _counts.clear()
+        _counts[key] = count
+    return count
 
 
-def check_budget(budget: int) -> None:
+def check_limits(text: str, budget: int) -> None:
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(
+            f"The text has {len(text):,} characters and the limit is {MAX_CHARACTERS:,}. Give it in parts."
+        )
     if budget < 1:
         raise InputError(f"A budget of {budget} tokens holds nothing. Give a budget of 1 or more.")
 

@@ -1,0 +1,173 @@
+"""Filling a budget with the best units, each under the lines that make it readable, and marking the gaps."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from .lines import CITATION, MARK, TURN
+from .places import GAP, Places, label_line, stretches
+from .tokens import clip, count_tokens, encoding_for
+from .units import SPEAKER, Units
+
+Span = tuple[int, int]
+_PATIENCE = 12  # units in a row that are too large, after which the budget counts as full
+_REPLY = 40  # a turn this short, such as "Ana: Yes.", answers a new question each time that it is repeated
+
+
+class Extract:
+    """The units kept so far, and the text that they make."""
+
+    def __init__(self, units: Units, places: Places, budget: int, model: str) -> None:
+        self.units, self.places, self.budget, self.model = units, places, budget, model
+        self.source = units.chars.text
+        self._encode = encoding_for(model).encode_ordinary
+        self._picks: list[list[int]] = []
+        self._kept = {-1, len(units)}  # the text's two ends, beside which there is no gap
+        self._seen: set[tuple[str, str]] = set()
+        self._labels = {""}
+        self._heads: dict[int, list[int]] = {-1: []}
+        self._room = budget - 1
+
+    def pin(self, spans: Sequence[Span]) -> list[Span] | None:
+        """Keep the units that hold the spans, and return what must be shown, or None if even the spans do not fit."""
+        ranges = [range(self.units.ends.searchsorted(a, "right"), self.units.starts.searchsorted(b)) for a, b in spans]
+        holders = sorted({unit for held in ranges for unit in held})
+        with_context = sorted({line for unit in holders for line in self._context(unit)} - {-1} | {*holders})
+        for choice in (with_context, holders):
+            shown = _merge([*self._runs(choice), *spans])
+            if (size := count_tokens(self.render(shown)[0], self.model)) <= self.budget:
+                self._kept.update(choice)
+                self._seen.update(map(self._identity, choice))
+                self._room = self.budget - size
+                return shown
+        self._room = 0
+        return _merge(spans) if count_tokens(self.render(_merge(spans))[0], self.model) <= self.budget else None
+
+    def fill(self, order: Iterable[int]) -> None:
+        """Keep units in this order for as long as they fit."""
+        misses, kept = 0, self._kept
+        for unit in order:
+            if self._room < 3 or misses > (_PATIENCE if self._room < 60 else 20 * _PATIENCE):
+                return
+            role = self.units.roles.item(unit)
+            if unit in kept or role in (SPEAKER, CITATION, MARK):
+                continue
+            identity = self._identity(unit)
+            if identity in self._seen and not (role == TURN and len(identity[1]) < _REPLY):
+                continue
+            if self._add([unit, *(line for line in self._context(unit) if line not in kept and line != unit)]):
+                self._seen.add(identity)
+                misses = 0
+            else:
+                misses += 1
+
+    def finish(self, pinned: Sequence[Span]) -> tuple[str, list[Span], int]:
+        """The text, its spans and its size. Joining units can cost a token more than foreseen, so this counts again."""
+        while True:
+            text, spans = self.render(
+                _merge([*pinned, *self._runs(sorted(self._kept)[1:-1])]) if self._picks else pinned
+            )
+            size = count_tokens(text, self.model)
+            if size <= self.budget or not self._picks:
+                return text, spans, size
+            excess = size - self.budget
+            while excess > 0 and self._picks:
+                for unit in self._picks.pop():
+                    self._kept.remove(unit)
+                    excess -= len(self._encode(self.units.text(unit)))
+
+    def last_resort(self, order: Iterable[int]) -> tuple[str, list[Span], int]:
+        """When no unit fits with its context: one alone, else the opening of something that is not a sentence."""
+        fragment = None
+        for unit in order:
+            start, end = self.units.starts.item(unit), self.units.ends.item(unit)
+            if self.units.roles.item(unit) in (SPEAKER, MARK):
+                continue
+            if self.units.fragments.item(unit) and fragment is None:
+                fragment = start, end
+            piece = self.source[start:end]
+            if len(piece.split()) <= self.budget and len(self._encode(piece)) <= self.budget:
+                for text, spans in (
+                    self.render([(start, end)]),
+                    (f"{piece} {GAP}", [(start, end)]),
+                    (piece, [(start, end)]),
+                ):
+                    if (size := len(self._encode(text))) <= self.budget:
+                        return text, spans, size
+        text, spans = GAP, []
+        if fragment:
+            text = clip(self.source[slice(*fragment)], self.budget, self.model)
+            spans = [(fragment[0], fragment[0] + len(text) - len(GAP))] if text != GAP else []
+        return text, spans, len(self._encode(text))
+
+    def render(self, runs: Sequence[Span]) -> tuple[str, list[Span]]:
+        """The runs with their labels and gap marks, and their spans, which part wherever a label stands."""
+        pieces: list[str] = []
+        spans: list[Span] = []
+        shown, at = "", self.units.starts.item(0)
+        for run_start, run_end in runs:
+            if run_start > at:
+                same_line = pieces and self.source.find("\n", at, run_start) < 0
+                pieces.append(f" {GAP} " if same_line else f"\n{GAP}\n" if pieces else f"{GAP}\n")
+            for start, end, label in stretches(self.places, run_start, run_end):
+                piece = self.source[start:end]
+                if label and label != shown and piece.strip():
+                    pieces.append(("\n" if pieces and not pieces[-1].endswith("\n") else "") + label_line(label))
+                    shown = label
+                pieces.append(piece)
+                spans.append((start, end))
+            at = run_end
+        if runs and at < self.units.ends.item(-1):
+            pieces.append(f"\n{GAP}")
+        return "".join(pieces), spans
+
+    def _context(self, unit: int) -> list[int]:
+        units = self.units
+        if (table := units.tables.item(unit)) not in self._heads:
+            self._heads[table] = units.table_head(table)
+        return [
+            *{units.citations.item(unit), units.headings.item(unit), units.speakers.item(unit), *self._heads[table]}
+        ]
+
+    def _identity(self, unit: int) -> tuple[str, str]:
+        """The same words are a repeat, unless another speaker says them or they stand under another table's header."""
+        owner = max(self.units.speakers.item(unit), self.units.tables.item(unit))
+        return self.units.text(owner) if owner >= 0 else "", self.units.text(unit)
+
+    def _add(self, group: list[int]) -> bool:
+        units, kept, cost = self.units, self._kept, 0
+        labels = set()
+        for unit in group:
+            start, end = units.starts.item(unit), units.ends.item(unit)
+            # A neighbouring space or line end merges into the unit's first or last token.
+            start -= self.source[start - 1 : start] == " "
+            cost += len(self._encode(self.source[start : end + (self.source[end : end + 1] == "\n")]))
+            cost += 1 - (unit - 1 in kept) - (unit + 1 in kept)  # it opens a gap, or closes one
+            kept.add(unit)
+            if self.places:
+                labels |= {label for _, _, label in stretches(self.places, start, end)} - self._labels
+        cost += sum(len(self._encode(label_line(label))) for label in labels)
+        if cost > self._room:
+            kept.difference_update(group)
+            return False
+        self._room -= cost
+        self._labels |= labels
+        self._picks.append(group)
+        return True
+
+    def _runs(self, kept: Sequence[int]) -> Iterator[Span]:
+        """Neighbouring units as one span, with the white space between them unless there is a lot of it."""
+        starts, ends = self.units.starts[kept].tolist(), self.units.ends[kept].tolist()
+        first = 0
+        for index, unit in enumerate(kept):
+            if index + 1 == len(kept) or kept[index + 1] != unit + 1 or starts[index + 1] - ends[index] > 40:
+                yield starts[first], ends[index]
+                first = index + 1
+
+
+def _merge(spans: Iterable[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(end, merged[-1][1])
+        else:
+            merged.append((start, end))
+    return merged

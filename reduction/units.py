@@ -1,0 +1,153 @@
+"""The units that are kept or left out whole (sentences, rows and turns), and what each needs above it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .characters import STOP, Characters, Flags, Ints, before, count_between, latest, scan
+from .lines import CITATION, HEADING, MARK, PROSE, ROW, TURN, find_lines, trim
+
+SPEAKER = MARK + 1  # the name that opens a long turn
+SAME_LINE, NEW_LINE, NEW_PARAGRAPH, NEW_SECTION = range(4)
+
+_ABBREVIATIONS = (
+    "Mr|Ms|Dr|St|No|no|Co|Jr|Sr|Mt|vs|pp|cf|al|Rs",
+    "Mrs|Inc|Ltd|Fig|Sec|Art|Nos|Vol|Rev|Gen|Sen|Rep|Gov|Hon|est|Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sep|Oct|Nov|Dec",
+    "Corp|Prof|Sept|Dept|Bros|excl|incl|Capt",
+    "approx",
+)
+_SENTENCE_END = re.compile(
+    r"[.!?。！？।](?:(?<=[。！？।])[。！？”’」』）]*+"
+    r"""|["'”’)\]]{0,3}+(?=\s++[^\sa-z,;]|[\u4e00-\u9fff])(?<!\b[A-Z]\.)(?<!\.[a-z]\.)(?<!^\d\.)(?<!^\d\d\.)"""
+    + "".join(rf"(?<!\b(?:{words})\.)" for words in _ABBREVIATIONS)
+    + ")",
+    re.MULTILINE,
+)
+_WHOLE_TURN = 320  # a turn up to this many characters is one unit
+_LONGEST_SENTENCE = 3000
+_LONGEST_RUN = 600  # of text that does not end as a sentence does
+_CUTS = ("},\n", "}, ", "},", "\n", ". ", "; ", "；", "\\n", ", ", "，", ",", " ")
+_HEADER_CELLS = re.compile(r"\|\s*\||[-|: ]+$|(?:\D|\b(?:19|20)\d\d\b|\b\d\d?,)*+$")
+
+
+@dataclass(frozen=True)
+class Units:
+    chars: Characters
+    starts: Ints
+    ends: Ints
+    roles: Ints
+    breaks: Ints  # what separates the unit from the one before it
+    sizes: Ints  # characters, with an ideograph as four, which is roughly in proportion to tokens
+    tables: Ints  # this and the next three hold the index of the unit that governs this one, or -1
+    headings: Ints
+    speakers: Ints
+    citations: Ints
+    fragments: Flags  # not a sentence, so that it may be cut anywhere
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def text(self, unit: int) -> str:
+        return self.chars.text[self.starts[unit] : self.ends[unit]]
+
+    def table_head(self, first: int) -> list[int]:
+        """A table's title, and its header rows: the first, and those under it that hold no amounts."""
+        head = [first]
+        for row in range(first + 1, min(first + 4, len(self))):
+            if self.tables[row] != first or not _HEADER_CELLS.match(self.text(row)) or self.text(row).endswith(":"):
+                break
+            head.append(row)
+            if not self.text(row).strip("|-: ") and self.text(first).strip("| "):
+                break
+        for line in range(first - 1, max(first - 5, -1), -1):
+            if self.roles[line] not in (PROSE, HEADING) or self.sizes[line] > 320:
+                break
+            introduces = self.text(line).endswith((":", "："))
+            if not (introduces or self.fragments[line] or line == first - 1):
+                break
+            head.append(line)
+            if not self.fragments[line] or self.sizes[line] > 100:
+                break
+        return head
+
+
+def find_units(text: str) -> Units:
+    """Cut a text that is not blank into units."""
+    chars = scan(text)
+    lines = find_lines(chars)
+    opening = (~lines.wrapped).nonzero()[0]
+    block_starts = lines.starts[opening]
+    block_ends = lines.ends[np.append(opening[1:] - 1, -1)]
+    block_roles = lines.roles[opening]
+    long_turn = (block_roles == TURN) & (
+        block_ends - block_starts + 3 * count_between(chars.ideographs, block_starts, block_ends) > _WHOLE_TURN
+    )
+
+    stops = np.array([m.end() for m in _SENTENCE_END.finditer(text)], np.intp)
+    stops = stops[((block_roles == PROSE) | long_turn)[block_starts.searchsorted(stops, "left") - 1]]
+    cuts = np.sort(np.concatenate((block_starts, stops, lines.body_starts[opening[long_turn]], [len(text)])))
+    starts, ends = _between(chars, cuts)
+    limit = np.where(
+        _ends_sentence(chars, ends) | (block_roles[block_starts.searchsorted(starts, "right") - 1] == ROW),
+        _LONGEST_SENTENCE,
+        _LONGEST_RUN,
+    )
+    if len(runs := (ends - starts > limit).nonzero()[0]):
+        extra = [cut for run in runs for cut in _cut_run(text, int(starts[run]), int(ends[run]))]
+        starts, ends = _between(chars, np.sort(np.concatenate((cuts, extra))))
+
+    block = block_starts.searchsorted(starts, "right") - 1
+    opens = starts == block_starts[block]
+    roles = np.where(long_turn[block], np.where(opens, SPEAKER, PROSE), block_roles[block])
+    heading, citation = roles == HEADING, roles == CITATION
+    breaks = np.where(opens, NEW_LINE + lines.spaced[opening[block]], SAME_LINE)
+    breaks[heading | citation] = NEW_SECTION
+    breaks[before(heading | citation)] = SAME_LINE
+
+    table_lines = lines.tables[opening[block]]
+    citations, headings = latest(citation), latest(heading)
+    return Units(
+        chars,
+        starts,
+        ends,
+        roles,
+        breaks,
+        sizes=ends - starts + 3 * count_between(chars.ideographs, starts, ends),
+        tables=np.where(table_lines < 0, -1, starts.searchsorted(lines.starts[table_lines])),
+        headings=np.where(headings > citations, headings, -1),
+        speakers=np.where(long_turn[block], latest(opens), -1),
+        citations=citations,
+        fragments=~_ends_sentence(chars, ends) & (roles != ROW),
+    )
+
+
+def _between(chars: Characters, cuts: Ints) -> tuple[Ints, Ints]:
+    starts, ends = trim(chars, cuts[:-1], cuts[1:])
+    filled = starts < ends
+    return starts[filled], ends[filled]
+
+
+def _ends_sentence(chars: Characters, ends: Ints) -> Flags:
+    closed: Flags = (chars.kinds[ends - 1] == STOP) | (chars.kinds[ends - 2] == STOP) & (chars.kinds[ends - 1] < STOP)
+    return closed
+
+
+def _cut_run(text: str, start: int, end: int) -> Iterator[int]:
+    """Places to cut a long run with no sentence end: between records or lines if possible, else between words."""
+    while end - start > _LONGEST_RUN // 2:
+        for mark in _CUTS:
+            if (at := text.find(mark, start + 30, min(start + _LONGEST_RUN, end - 1))) >= 0:
+                start = (
+                    at + len(mark)
+                    if "}" in mark or mark == "\n"
+                    else max(at, text.rfind(mark, start, start + _LONGEST_RUN // 2)) + len(mark)
+                )
+                break
+        else:
+            if end - start <= _LONGEST_RUN:
+                return
+            start += _LONGEST_RUN // 2
+        yield start
