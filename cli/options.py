@@ -92,6 +92,8 @@ def json_file(path: Path) -> Any:
         return json.loads(decode(path.read_bytes()))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    except InputError as error:
+        raise InputError(f"Cannot read {path}: {error}") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON ({error}). Correct it.") from None
 

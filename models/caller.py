@@ -178,7 +178,7 @@ class Caller:
         call.error = without_keys(faults.detail(error), key.get_secret_value() if key else None)
         fault, wait = faults.classify(error), faults.delay(error, job.retries)
         if fault == "overflow":
-            job.model.overflowed(str(error), call.tokens, reply_tokens)
+            job.model.overflowed(faults.in_full(error), call.tokens, reply_tokens)
             return 0
         if fault == "schema" and job.request.response_format and job.model.traits.takes_schema:
             job.model.traits.takes_schema = False

@@ -28,7 +28,7 @@ _SCHEMA = re.compile(r"response_format|json_schema|structured output|grammar", r
 
 
 def classify(error: Exception) -> Fault:
-    status, text = getattr(error, "status_code", None), str(error)
+    status, text = getattr(error, "status_code", None), in_full(error)
     if status in (401, 403) or isinstance(error, exceptions.ModelAuthenticationError):
         return "key"
     if status == 402 or _QUOTA.search(text):
@@ -55,6 +55,11 @@ def delay(error: Exception, attempt: int) -> float:
     with suppress(ValueError):
         return max(parsedate_to_datetime(asked).timestamp() - time(), 0)
     return float(min(0.25 * 2**attempt, 30) * random.uniform(0.5, 1))
+
+
+def in_full(error: Exception) -> str:
+    """The message with the error's code, type and other fields, where many servers put the cause."""
+    return f"{error} {getattr(error, 'body', '')}"
 
 
 def detail(error: Exception) -> str:

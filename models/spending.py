@@ -17,11 +17,9 @@ def affordable(
     journal: Journal, max_cost: float, model: str, prompt: int, reply: int, settings: Settings
 ) -> Iterator[int]:
     """Hold back the most that a call can cost, and give the longest reply, up to `reply`, that the limit pays for."""
-    least = cost(model, Usage(input_tokens=prompt), settings.prices)
+    least = known_cost(model, Usage(input_tokens=prompt), settings)
     answers = [Usage(input_tokens=prompt, output_tokens=reply, reasoning_tokens=thought) for thought in (0, reply)]
-    if least is None:
-        raise CostError(f"The price of {model} is unknown, so --max-cost cannot hold. Set CONTEXT_ENGINE_PRICES.")
-    most = max(cost(model, usage, settings.prices) or 0 for usage in answers)
+    most = max(known_cost(model, usage, settings) for usage in answers)
 
     def left() -> float:
         return max_cost - sum(call.cost or 0 for call in journal.trace.calls)
@@ -40,6 +38,12 @@ def affordable(
         with journal.lock:
             journal.reserved.remove(held)
             journal.lock.notify_all()
+
+
+def known_cost(model: str, usage: Usage, settings: Settings) -> float:
+    if (dollars := cost(model, usage, settings.prices)) is None:
+        raise CostError(f"The price of {model} is unknown, so --max-cost cannot hold. Set CONTEXT_ENGINE_PRICES.")
+    return dollars
 
 
 def over_the_limit(max_cost: float) -> CostError:

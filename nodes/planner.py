@@ -6,20 +6,25 @@ from typing import Any
 from langchain_core.messages import AIMessage
 from langgraph.types import interrupt
 
-from ..errors import AccountError, InputError
+from ..errors import AccountError, BudgetError, InputError
 from ..live import Event
 from ..models.endpoint import HOW_TO_CONNECT
 from ..models.replies import RejectedError, json_in
+from ..models.spending import known_cost
 from ..planning.plans import PlanError, parse
 from ..planning.prompt import planning_request
 from ..planning.references import available, references
 from ..registry import AgentRegistry
+from ..runs.reducing import BLUEPRINT
 from ..runs.run import Run
 from ..state import PlanStep
 from ..summarizing.objectives import needs_writing
-from ..tracing import StepTrace
+from ..summarizing.parts import SMALLEST_PART
+from ..tracing import StepTrace, Usage
 
 log = logging.getLogger(__name__)
+
+_SHORTEST_BRIEF = 50  # tokens: one sentence and its citation
 
 
 def planner(run: Run, registry: AgentRegistry) -> dict[str, Any]:
@@ -28,6 +33,8 @@ def planner(run: Run, registry: AgentRegistry) -> dict[str, Any]:
         raise run.refusal("any agent")
     if not run.has_model:
         _say_no_model(run)
+    elif run.settings.max_cost is not None:
+        _check_prices(run)
     if given is None and run.has_model:
         steps = _ask_model(run, registry)
     else:
@@ -38,6 +45,7 @@ def planner(run: Run, registry: AgentRegistry) -> dict[str, Any]:
     run.journal.set_steps([StepTrace(step=s["step"], agent=s["agent"], planned_input=s["input"]) for s in steps])
     for step in steps:
         run.at(step["step"]).check_role()
+    _check_budget(run, steps)
     log.info("planned %s", ", ".join(step["agent"] for step in steps))
     run.emit(Event("plan", data=[step.model_copy() for step in run.trace.steps]))
     return {"steps": steps}
@@ -55,7 +63,24 @@ def _ask_model(run: Run, registry: AgentRegistry) -> list[PlanStep]:
         return steps
 
     model, request = run.services.models.main(run.settings), planning_request(run, registry)
-    return steps_in(run.caller.call(model, request, run.settings.budget, "planner", check=steps_in))
+    try:
+        return steps_in(run.caller.call(model, request, run.settings.budget, "planner", check=steps_in))
+    except BudgetError as error:  # name a budget that the steps will fit too
+        raise BudgetError(max(error.needed, run.overhead + BLUEPRINT + SMALLEST_PART), run.settings.budget) from None
+
+
+def _check_prices(run: Run) -> None:
+    models = run.services.models
+    for model in (models.main(run.settings), models.summarizer(run.settings)[0]):
+        known_cost(model.name, Usage(), run.settings)
+
+
+def _check_budget(run: Run, steps: list[PlanStep]) -> None:
+    """Stop before any step is paid for if the Writer would have no room for its inputs."""
+    agents, tokens = {step["agent"] for step in steps}, sum(source.tokens for source in run.trace.sources)
+    least = BLUEPRINT * ("Librarian" in agents) + SMALLEST_PART
+    if run.has_model and "Writer" in agents and tokens > SMALLEST_PART and run.settings.budget < run.overhead + least:
+        raise BudgetError(run.overhead + least, run.settings.budget)
 
 
 def _by_rule(run: Run) -> list[dict[str, Any]]:
@@ -69,6 +94,8 @@ def _by_rule(run: Run) -> list[dict[str, Any]]:
 def _say_no_model(run: Run) -> None:
     if run.state["turn"]["schema"]:
         raise AccountError(f"An answer in a schema needs a model. {HOW_TO_CONNECT}")
+    if run.settings.budget < _SHORTEST_BRIEF:
+        raise BudgetError(_SHORTEST_BRIEF, run.settings.budget)
     run.warn("No model was used: the answer is made of sentences from the sources.")
     if needs_writing(run.goal):
         run.warn(f"This goal needs a model to write. {HOW_TO_CONNECT}")

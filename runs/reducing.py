@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Literal
 
-from ..errors import BudgetError
 from ..material import Material
 from ..reduction import is_general
 from ..storage.shelf import digest
@@ -16,7 +15,7 @@ from ..tracing import Receipt, Span
 from .run import Run
 
 BRIEF = 400  # tokens of an answer that is made with no model
-_BLUEPRINT = 200  # tokens
+BLUEPRINT = 170  # tokens that a blueprint is taken to need
 
 
 def summarize(
@@ -47,7 +46,7 @@ def share(run: Run) -> int:
     if run.is_last_step:
         return run.settings.budget if run.has_model else min(run.settings.budget, BRIEF)
     agents = [step.agent for step in run.trace.steps[:-1]]
-    room = run.room - _BLUEPRINT * ("Librarian" in agents)
+    room = run.room - BLUEPRINT * ("Librarian" in agents)
     return max(room // max(agents.count("Summarizer") + agents.count("Researcher"), 1), SMALLEST_PART // 2)
 
 
@@ -59,7 +58,9 @@ def reader(run: Run, objective: str, limit: int, terms: Sequence[str] = ()) -> R
 
 
 def _extract(run: Run, text: Material, objective: str, limit: int, terms: Sequence[str], is_answer: bool) -> Notes:
-    if is_answer and objectives.is_exhaustive(objective):
+    if objectives.is_exhaustive(objective) and run.has_model and not is_answer:
+        return Notes(text.cited(), kept=text.locate())  # the Writer takes it in parts
+    if objectives.is_exhaustive(objective):
         run.warn("This is an extract, so it is not the complete list or translation that was asked for.")
     if not is_answer or run.has_model or is_general(objective):
         return extract(text, objective, limit, terms)
@@ -80,15 +81,9 @@ def _read(
     if saved := run.archive.cached(key):
         receipt.strategy, receipt.cached = saved["strategy"], True
         return Notes(saved["text"], [Span(*span) for span in saved["read"]])
-    try:
-        notes = model.first_pass(text) if focused else None
-        strategy: Literal["focused", "thorough"] = "focused" if notes else "thorough"
-        notes = notes or model.read_all(text, as_one=is_answer)
-    except BudgetError as error:
-        if not model.is_main or run.is_last_step or model.budget < run.settings.budget:
-            raise
-        # Name a budget that the steps after this one will fit too.
-        raise BudgetError(max(error.needed, run.overhead + _BLUEPRINT + SMALLEST_PART), model.budget) from None
+    notes = model.first_pass(text) if focused else None
+    strategy: Literal["focused", "thorough"] = "focused" if notes else "thorough"
+    notes = notes or model.read_all(text, as_one=is_answer)
     receipt.strategy = strategy if notes.read or not notes.problem else "extract"
     if not notes.problem:
         run.archive.cache(key, asdict(notes) | {"strategy": strategy})

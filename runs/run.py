@@ -37,7 +37,7 @@ from .services import Services
 
 log = logging.getLogger(__name__)
 
-FRAME = 230  # tokens allowed for an agent's own instructions
+FRAME = 190  # tokens allowed for an agent's own instructions
 _OPENING = threading.Lock()
 
 

@@ -6,7 +6,7 @@ from ..material import Material, Whole
 from ..runs.reducing import share, summarize
 from ..runs.run import Run
 from ..summarizing.notes import Notes
-from ..summarizing.objectives import names_a_form
+from ..summarizing.objectives import is_exhaustive, names_a_form
 from ..tracing import Receipt
 
 
@@ -32,6 +32,8 @@ def summarizer(
         run.give_receipt(Receipt(input=name, objective=summary_objective), text, Notes(text, kept=text.locate()))
         return {"summary": text.cited()}
     focused, terms = scope == "focused", search_terms or ()
+    if not focused and is_exhaustive(run.goal) and not is_exhaustive(summary_objective):
+        summary_objective = f"{run.goal}\n{summary_objective}"
     summary = summarize(
         run, name, text, summary_objective, share(run), focused=focused, terms=terms, is_answer=is_answer
     )

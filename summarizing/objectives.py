@@ -4,10 +4,15 @@ import re
 
 from ..reduction import is_general
 
-_TRANSLATION = re.compile(r"\btranslat(?:e|ion of)\b|翻译|译成|译为|翻成", re.IGNORECASE)
+_TRANSLATION = re.compile(
+    r"\btranslate\b|\btranslation of (?:this|these|the (?:whole|full|text))|翻译|译成|译为|翻成", re.I
+)
+_CONDENSE = re.compile(
+    r"\b(?:summari[sz]e|condense|(?:write|give|make)(?: \w+){1,3} (?:summary|brief))\b|总结|概括", re.I
+)
 _EVERY_ITEM = re.compile(
     r"\b(?:list|extract|find|enumerate|name|identify|give|show|collect|tabulate|keep|what are|who are)\b"
-    r"(?: \w+){0,3} (?:all|every|each)\b|\b(?:complete|full|exhaustive) list\b|^\W*(?:enumerate|all|every)\b"
+    r"(?: \w+){0,4} (?:all|every|each)\b|\b(?:complete|full|exhaustive) list\b|^\W*(?:enumerate|all|every)\b"
     r"|(?:列|找|提取|给|写|整理|摘录).{0,12}(?:所有|全部|每)|(?:所有|全部|每[一个位条项]).{0,20}(?:列|哪些)|逐[一条项]|完整.{0,4}(?:清单|名单|列表)",
     re.IGNORECASE,
 )
@@ -30,7 +35,7 @@ _WRITING = re.compile(
 
 def is_translation(objective: str) -> bool:
     """Whether all of a text is to be put into another language."""
-    return bool(_TRANSLATION.search(objective)) and not (_SHORTER.search(objective) or _QUESTION.match(objective))
+    return bool(_TRANSLATION.search(objective)) and not (_CONDENSE.search(objective) or _QUESTION.match(objective))
 
 
 def is_exhaustive(objective: str) -> bool:

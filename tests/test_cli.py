@@ -1,0 +1,150 @@
+import json
+
+import pytest
+from rich.cells import cell_len
+from scripted import THREE_STEPS, WRITE, failure
+from texts import FACT, chinese_report, report
+
+from context_engine import count_tokens
+
+ESCAPES = "\x1b[2J\x1b]0;title\x07\x9b31m[bold red]"
+
+
+@pytest.fixture
+def files(tmp_path):
+    texts = {
+        "r.txt": report(9000),
+        "empty.txt": "",
+        "plan.json": json.dumps(WRITE),
+        "bad.json": "{",
+        "null.json": "null",
+    }
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text)
+    (tmp_path / "cut.pdf").write_bytes(b"%PDF-1.7\n1 0 obj")
+
+
+def test_the_example_runs_with_no_model_and_ends_with_its_steps(cli):
+    done = cli()
+    assert done.status == 0 and "instruments" in done.out and "[juno.md" in done.out
+    assert (
+        "Summarizer" in done.err
+        and "→" in done.err
+        and "No model was used" in done.err
+        and "OPENAI_API_KEY" in done.err
+    )
+
+
+def test_the_example_trips_the_gate_and_writes_with_a_model(cli, server):
+    server.planner = THREE_STEPS
+    done = cli("--base-url", server.url)
+    assert (done.status, done.out) == (0, "The answer.\n") and server.of("summarizer")
+    assert all(word in done.err for word in ("Summarizer", "Librarian", "Writer", "Spent", "100% of juno.md"))
+
+
+def test_json_is_one_object_also_when_the_run_fails_or_never_begins(cli, server, files):
+    keys = {"status", "mode", "output", "thread_id", "warnings", "steps", "ledger"}
+    for answer, file, status in [("Done.", "r.txt", 0), (failure(400), "r.txt", 1), ("Done.", "gone.txt", 2)]:
+        server.answer = answer
+        done = cli("run", "Sum up", "-f", file, "--plan", "plan.json", "--base-url", server.url, "--json")
+        printed = json.loads(done.out)
+        assert done.status == status and keys <= printed.keys() and (printed["status"] == "failed") == bool(status)
+        assert {"input_tokens", "output_tokens", "source_tokens"} <= printed["ledger"].keys()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["run", "Sum up", "-f", "gone.txt"], "gone.txt"),
+        (["run", "Sum up", "-f", "empty.txt"], "empty.txt"),
+        (["run", "Sum up", "-f", "cut.pdf"], "cut.pdf"),
+        (["run", "Sum up", "-f", "."], "folder"),
+        (["run", "  "], "goal is empty"),
+        (["run", "Sum up", "--budget", 0], "budget"),
+        (["run", "Sum up", "-f", "r.txt", "--budget", 5], "--budget"),
+        (["run", "Sum up", "--strategy", "magic"], "strategy"),
+        (["run", "Sum up", "--base-url", "localhost:8000"], "http"),
+        (["run", "Sum up", "--plan", "bad.json"], "bad.json"),
+        (["run", "Sum up", "--plan", "null.json"], "plan is invalid"),
+        (["run", "Sum up", "--plan", "gone.json"], "gone.json"),
+        (["run", "Sum up", "--plan", "plan.json"], "SOURCE_1"),
+        (["resume", "nowhere"], "no thread"),
+        (["trace", "nowhere"], "no thread"),
+        (["threads", "delete", "nowhere"], "no thread"),
+        (["reduce", "r.txt", "--budget", 0], "budget"),
+        (["count", "gone.txt"], "gone.txt"),
+        (["blueprints", "add", "plan.json"], "no blueprint"),
+    ],
+)
+def test_bad_input_gets_one_line_and_status_2(cli, files, arguments, cause):
+    done = cli(*arguments)
+    assert (done.status, done.out, done.err.count("\n")) == (2, "", 1) and cause in done.err
+
+
+def test_a_bad_key_gets_one_line_and_status_1(cli, server):
+    server.planner = failure(401, "Incorrect API key")
+    done = cli("run", "Hello", "--base-url", server.url)
+    assert (done.status, done.err.count("\n")) == (1, 1) and "OPENAI_API_KEY" in done.err
+
+
+def test_a_printed_plan_runs_and_a_failed_run_resumes_with_no_options(cli, server, files, tmp_path):
+    server.planner, server.answer, common = THREE_STEPS, [failure(400), "Done."], ("-f", "-", "--base-url", server.url)
+    printed = cli("run", "Sum up", *common, "--plan-only", stdin=report(9000)).out
+    assert json.loads(printed)["estimate"]["cost"] > 0
+    (tmp_path / "edited.json").write_text(printed, encoding="utf-16")
+    assert cli("run", "Sum up", *common, "--plan", "edited.json", "--thread", "t", stdin=report(9000)).status == 1
+    assert "failed" in cli("trace", "t").out
+    assert cli("resume", "t").out == "Done.\n" and len(server.of("planner")) == 1
+    assert json.loads(cli("trace", "t", "--json").out)["steps"][2]["output"] == "Done."
+    assert cli("threads", "delete", "t").status == 0 and "t" not in [
+        t["thread_id"] for t in json.loads(cli("threads", "--json").out)
+    ]
+
+
+def test_escape_codes_stay_text_and_chinese_fits_80_columns(cli, server, tmp_path):
+    name = f"{'很长的年度报告' * 8}\x1b[2J.txt"
+    (tmp_path / name).write_text(chinese_report(9000) + ESCAPES)
+    server.planner, server.answer = THREE_STEPS, f"答案{ESCAPES}"
+    ran = cli("run", f"总结{'这份报告' * 30}{ESCAPES}", "-f", name, "--base-url", server.url, "--thread", "t")
+    views = [ran.err, cli("trace", "t").out, cli("threads").out]
+    raw = [
+        ran.out,
+        cli("trace", "t", "--json").out,
+        cli("reduce", name, "--budget", 99_999).out,
+        cli("count", name).out,
+    ]
+    assert "[bold red]" in ran.out and json.loads(raw[1])["output"] == server.answer
+    assert not any(code in text for text in views + raw for code in "\x1b\x07\x9b")
+    assert max(cell_len(line) for text in views for line in text.splitlines()) <= 80
+
+
+def test_count_and_reduce_are_filters(cli, files):
+    assert cli("count", "-", stdin=FACT).out == f"{count_tokens(FACT)}\n"
+    assert cli("count", "r.txt", "r.txt").out.splitlines()[-1] == f"{2 * count_tokens(report(9000))}\ttotal"
+    cut = cli("reduce", "r.txt", "--objective", "turbine contract", "--budget", 100).out
+    assert FACT in cut and count_tokens(cut) <= 100
+    assert cli("reduce", "-", stdin=f"{FACT}\n").out == f"{FACT}\n"
+
+
+def test_profiles_libraries_and_agents(cli, files, tmp_path):
+    cli("profile", "set", "ana", "language", "中文")
+    assert json.loads(cli("profile", "show", "ana").out) == {"language": "中文"}
+    mixed = cli("ingest", "r.txt", "cut.pdf", "--user", "ana")
+    assert mixed.status == 1 and "1 added" in mixed.out and "cut.pdf" in mixed.err
+    assert FACT in cli("search", "turbine", "--user", "ana").out and cli("search", "turbine").out == ""
+    assert "r.txt" in cli("knowledge", "--user", "ana").out
+    (tmp_path / "b.json").write_text('{"name": "haiku", "description": "haiku", "scene_goal": "Three lines"}')
+    cli("blueprints", "add", "b.json")
+    assert "haiku" in cli("blueprints").out
+    cli("blueprints", "remove", "haiku")
+    cli("profile", "forget", "ana")
+    assert "haiku" not in cli("blueprints", "list").out and cli("knowledge", "list", "--user", "ana").out == ""
+    assert "Librarian" in cli("agents").out
+
+
+def test_the_annual_report_gives_a_brief_that_answers_with_pages(cli, public_data):
+    out = cli(
+        "run", "What drove Services net sales growth in 2022?", "-f", public_data / "files/apple_2022_10k.pdf"
+    ).out
+    assert "advertising, cloud services and the App Store" in out and "[apple_2022_10k.pdf, p. 24]" in out
+    assert count_tokens(out) < 600

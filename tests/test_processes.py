@@ -1,0 +1,145 @@
+"""The product as separate processes: killed, installed, and served by Studio."""
+
+import json
+import os
+import re
+import runpy
+import shutil
+import socket
+import subprocess
+import sys
+import threading
+import time
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+import pytest
+from scripted import THREE_STEPS
+from texts import FACT, report
+
+ROOT = Path(__file__).parent.parent
+PROGRAM = [sys.executable, ROOT / "run.py"]
+
+pytestmark = pytest.mark.slow
+
+
+def shell(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, timeout=900, **options)
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+    return done.stdout
+
+
+@pytest.fixture
+def clone(tmp_path):
+    """The tracked files as they stand, committed in a folder whose name has a hyphen."""
+    folder = tmp_path / "my-clone"
+    for name in shell("git", "ls-files", cwd=ROOT).splitlines():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, folder / name)
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for arguments in (["init"], ["add", "."], [*identity, "commit", "-m", "Copy"]):
+        shell("git", *arguments, cwd=folder)
+    return folder
+
+
+@pytest.mark.parametrize("dies_at", [1, 4, 6])
+def test_after_kill_9_resume_repeats_no_finished_call(server, tmp_path, dies_at):
+    (tmp_path / "r.txt").write_text(report(54_000))
+    reached, released = threading.Event(), threading.Event()
+
+    def hanging(reply):
+        def answer(seen):
+            if len(server.requests) == dies_at:
+                reached.set()
+                released.wait(60)
+            return reply
+
+        return answer
+
+    server.planner, server.summarizer, server.answer = hanging(THREE_STEPS), hanging("A note."), hanging("Done.")
+    options = ["--base-url", server.url, "--summarizer-model", "gpt-5-mini", "--budget", "2000", "--user", "ana"]
+    command = [*PROGRAM, "run", "Summarize", "-f", "r.txt", "--thread", "t", *options]
+    with subprocess.Popen(command, env=os.environ | {"CONTEXT_ENGINE_PARALLEL_CALLS": "1"}) as process:
+        assert reached.wait(120)
+        process.kill()
+    released.set()
+    (tmp_path / "r.txt").unlink()
+    resumed = json.loads(shell(*PROGRAM, "resume", "t", "--json"))
+    assert resumed["output"] == "Done." and resumed["ledger"]["calls"] == 6
+    assert len(server.requests) == 7 and len({seen.text for seen in server.requests}) == 6
+    assert all(seen.tokens <= 2000 for seen in server.requests if seen.model == "gpt-5")
+
+
+def test_the_wheel_holds_every_file_of_the_package(clone, tmp_path):
+    shell(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", tmp_path, clone)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        held = {name.removeprefix("context_engine/") for name in wheel.namelist() if name.startswith("context_engine/")}
+    tracked = shell("git", "ls-files", cwd=clone).splitlines()
+    packages = {name.split("/")[0] for name in tracked if name.endswith("/__init__.py")}
+    wanted = {
+        name for name in tracked if name.split("/")[0] in packages or re.fullmatch(r"\w+\.py|examples/juno.*", name)
+    }
+    assert held == wanted | {"py.typed"}
+
+
+def test_the_readme_command_and_both_installs_run_the_example(clone, tmp_path):
+    shell(sys.executable, "-m", "venv", tmp_path / "venv")
+    scripts = tmp_path / "venv/bin"
+    fresh = os.environ | {"PATH": f"{scripts}{os.pathsep}{os.environ['PATH']}"}
+    command = re.search(r"^pip install -e \. && .*$", (clone / "README.md").read_text(), re.MULTILINE)[0]
+    assert "Juno" in shell("bash", "-c", command, cwd=clone, env=fresh)
+    shell(scripts / "pip", "wheel", "--no-deps", "-w", tmp_path, clone)
+    for origin in (next(tmp_path.glob("*.whl")), f"git+{clone.as_uri()}"):
+        shell(scripts / "pip", "install", "--no-deps", "--force-reinstall", origin)
+        assert "site-packages" in shell(scripts / "python", "-c", "import context_engine as c; print(c.__file__)")
+        assert "Juno" in shell(scripts / "context-engine")
+
+
+def test_studio_shows_the_context_form_and_completes_a_run(server, tmp_path):
+    shutil.copy(ROOT / "langgraph.json", tmp_path)
+    (tmp_path / "r.txt").write_text(report(9000))
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    quiet = {"LANGGRAPH_CLI_NO_ANALYTICS": "1", "LANGGRAPH_NO_VERSION_CHECK": "true", "OPENAI_BASE_URL": server.url}
+    command = [Path(sys.executable).with_name("langgraph"), "dev", "--no-browser", "--no-reload", "--port", str(port)]
+    server.planner = [THREE_STEPS, {"plan": [{"agent": "Assistant"}]}]
+    with (
+        subprocess.Popen(command, env=os.environ | quiet) as studio,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=90) as api,
+    ):
+        try:
+            for _ in range(600):
+                with suppress(httpx.TransportError):
+                    if assistants := api.post("/assistants/search", json={}).json():
+                        break
+                time.sleep(0.2)
+            schemas = api.get(f"/assistants/{assistants[0]['assistant_id']}/schemas").json()
+            thread = api.post("/threads", json={}).json()["thread_id"]
+
+            def run(**inputs):
+                body = {"assistant_id": "context_engine", "input": inputs, "context": {"budget": 2000, "user": "ana"}}
+                return api.post(f"/threads/{thread}/runs/wait", json=body).json()
+
+            first, second = run(goal="Summarize", files=["r.txt"]), run(messages=[{"role": "user", "content": "More"}])
+        finally:
+            studio.terminate()
+    assert "tokens" in schemas["context_schema"]["properties"]["budget"]["description"]
+    assert {"goal", "messages", "files"} <= schemas["input_schema"]["properties"].keys()
+    assert first["output"] == second["output"] == "The answer." and len(second["messages"]) == 4
+    assert max(seen.tokens for seen in server.requests) <= 2000
+
+
+def test_the_custom_agent_example_runs():
+    assert "July 4, 2016" in shell(sys.executable, ROOT / "examples/custom_agent.py")
+
+
+def test_the_service_example_answers_and_keeps_users_apart():
+    from fastapi.testclient import TestClient
+
+    with TestClient(runpy.run_path(str(ROOT / "examples/service.py"))["app"]) as client:
+        question = {"goal": "When was the contract signed?", "text": report(9000), "thread": "t"}
+        assert FACT in client.post("/ask", json=question, headers={"X-User": "ana"}).json()["output"]
+        assert client.post("/ask", json=question, headers={"X-User": "ben"}).status_code == 400
