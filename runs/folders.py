@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..errors import AccessError
+from ..errors import AccessError, InputError
 
 
 def inside(path: str | Path, folders: Sequence[str | Path] | None) -> Path:
@@ -11,8 +11,14 @@ def inside(path: str | Path, folders: Sequence[str | Path] | None) -> Path:
     if folders is None:
         return Path(path)
     roots = [Path(folder).expanduser().resolve() for folder in folders]
-    candidates = [(root, (root / path).resolve()) for root in roots]
-    for root, target in sorted(candidates, key=lambda candidate: not candidate[1].exists()):
+    try:
+        candidates = [(root, (root / path).resolve()) for root in roots]
+        # At a link that loops, `resolve` gives up, so that `loop/../link` still ends in a link.
+        candidates = [(root, target) for root, target in candidates if target == target.resolve()]
+        candidates.sort(key=lambda candidate: not candidate[1].exists())
+    except (OSError, RuntimeError, ValueError):
+        raise InputError(f"Cannot follow {str(path)[:200]!r} to a file. Check the path.") from None
+    for root, target in candidates:
         if target.is_relative_to(root) and not any(part.startswith(".") for part in target.relative_to(root).parts):
             return target
     allowed = ", ".join(map(str, roots)) or "none"
