@@ -37,6 +37,12 @@ def without(wholes: Iterable[Span], taken: Iterable[Span]) -> list[Span]:
     return left
 
 
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "price unknown"
+    return f"{'-' * (amount < 0)}${abs(amount):,.{4 if abs(amount) < 1 else 2}f}"
+
+
 class Source(BaseModel):
     """A text in the Store. Its id is the hash of its content, a hyphen, and the hash of its name."""
 

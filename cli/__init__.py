@@ -6,7 +6,7 @@ import sys
 import typer
 
 from ..errors import ContextEngineError, InputError
-from . import chat, filters, libraries, records, running
+from . import chat, filters, libraries, records, running, serve
 from .output import note
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -15,6 +15,7 @@ for command in (running.run, chat.chat, running.resume, records.trace):
     app.command()(command)
 for command in (filters.reduce, filters.count, libraries.ingest, libraries.search, records.agents):
     app.command()(command)
+app.command()(serve.mcp)
 for group in (records.threads, records.profile, libraries.knowledge, libraries.blueprints):
     app.add_typer(group)
 

@@ -70,7 +70,7 @@ class Gauge:
         self._cost = None if self._cost is None or ledger.cost is None else self._cost + ledger.cost
 
     def __call__(self) -> str:
-        from .display import dollars
+        from ..tracing import dollars
 
         bar = ("█" * round(20 * self._used / self._budget)).ljust(20, "░")
         return f"{bar} {self._used:,} of {self._budget:,}   spent {self._tokens:,} tokens, {dollars(self._cost)}"

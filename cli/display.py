@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ..live import Event
-from ..tracing import ExecutionTrace, Ledger, StepTrace
+from ..tracing import ExecutionTrace, Ledger, StepTrace, dollars
 from .output import harmless
 
 _STYLES = {"completed": "green", "failed": "red", "refused": "red", "interrupted": "yellow"}
@@ -77,12 +77,6 @@ def receipt(trace: ExecutionTrace, out: Console) -> None:
         rows.append(("", f"and {len(ledger.sources) - _SOURCES_SHOWN} more, listed by `trace --json`"))
     rows += [("Note", warning) for warning in trace.warnings]
     put(out, labelled([*rows, ("Thread", trace.thread_id)]))
-
-
-def dollars(amount: float | None) -> str:
-    if amount is None:
-        return "price unknown"
-    return f"{'-' * (amount < 0)}${abs(amount):,.{4 if abs(amount) < 1 else 2}f}"
 
 
 def labelled(rows: Iterable[tuple[str, Any]]) -> Table:

@@ -1,6 +1,7 @@
 """Commands that show and change what is stored: traces, threads, profiles. And the list of agents."""
 
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -17,6 +18,7 @@ def trace(
     thread: str,
     user: User = None,
     turn: Annotated[int | None, typer.Option(help="Which turn, from 1.  [default: the last]")] = None,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write it as one web page.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show what each model saw in a run, and what it cost."""
@@ -24,9 +26,18 @@ def trace(
 
     with opened_home() as home:
         found = home.threads.trace(thread, user, turn)
+        sources = home.threads.sources(thread, user) if html else {}
+    if html:
+        from ..page import render
+
+        try:
+            html.expanduser().write_bytes(render(found, sources).encode())
+        except OSError as error:
+            raise InputError(f"Cannot write {html}: {error.strerror}. Name a file in a folder of yours.") from None
+        note(f"Wrote {html}. It holds the full text of the run's sources.")
     if as_json:
         show_json(found.model_dump())
-    else:
+    elif not html:
         show_trace(found)
 
 

@@ -3,8 +3,8 @@
 from rich.padding import Padding
 
 from ..material import Material
-from ..tracing import Call, ExecutionTrace, ToolUse
-from .display import console, dollars, labelled, put, receipt, step_line
+from ..tracing import Call, ExecutionTrace, ToolUse, dollars
+from .display import console, labelled, put, receipt, step_line
 
 
 def show_trace(trace: ExecutionTrace) -> None:

@@ -1,0 +1,257 @@
+"""The engine as a Model Context Protocol server. The user, the role and the folders are fixed when it starts."""
+
+import asyncio
+import inspect
+import json
+import sys
+import threading
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import closing, redirect_stdout
+from dataclasses import dataclass
+from functools import cached_property, partial
+from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from mcp import types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.stdio import stdio_server
+from pydantic import BaseModel, Field, ValidationError, create_model
+
+from . import reduction
+from .errors import AccessError, InputError
+from .live import Event, awaited, from_async
+from .readers import Document, read
+from .runs.folders import inside
+from .settings import MAIN_MODEL, Settings
+
+if TYPE_CHECKING:
+    from .engine import Engine
+    from .registry import Agent
+
+Request = ServerRequestContext[Any]
+
+_LONG = 1000  # characters from which an agent's input is stored as a source, and not in the plan
+_GOAL = Annotated[str, Field(description="What the result is for. The agent sees it.")]
+
+
+class _Text(BaseModel, extra="forbid"):
+    text: str | None = Field(None, description="The text itself. Give this or `file`.")
+    file: str | None = Field(None, description="The path of a PDF, Office, HTML, CSV or text file.")
+
+
+class Count(_Text):
+    """Count the tokens of a text or a file."""
+
+    model: str = Field(MAIN_MODEL, description="Whose tokenizer counts.")
+
+
+class Reduce(_Text):
+    """Cut a text or a file to a token budget, keeping word for word what serves an objective. Calls no model."""
+
+    objective: str = Field("", description="What the text is needed for. With none, all of it is covered.")
+    budget: int = Field(2000, gt=0, description="The most tokens to give back.")
+
+
+class Search(BaseModel, extra="forbid"):
+    """Find the best passages of the knowledge base, with citations."""
+
+    query: str = Field(description="Words that the passages would hold.")
+    budget: int = Field(2000, gt=0, description="The most tokens to give back.")
+
+
+class Work(BaseModel, extra="forbid"):
+    """Plan and carry out a goal over files of any length, and answer with citations."""
+
+    goal: str = Field(description="The question or task. Long text may be pasted into it.")
+    files: list[str] = Field([], description="The paths of the files to work on.")
+    thread: str | None = Field(None, description="An earlier result's thread, to follow up on it and its files.")
+
+
+@dataclass(frozen=True)
+class _Tool:
+    inputs: type[BaseModel]  # its docstring is the tool's description
+    call: Callable[[Any, Request], Awaitable[types.CallToolResult]]
+    read_only: bool = False
+
+
+class Toolbox:
+    """The tools of one server. It takes the folders that it may read, and the parts and settings of an `Engine`."""
+
+    def __init__(self, folders: Sequence[str | Path] = (), **parts: Any) -> None:
+        self._folders = [Path(folder).expanduser().resolve() for folder in folders]
+        if missing := [folder for folder in self._folders if not folder.is_dir()]:
+            raise InputError(f"{missing[0]} is not a folder. Name the folders whose files clients may read.")
+        plain = {k: v for k, v in parts.items() if k in Settings.model_fields and isinstance(v, str | int | float)}
+        Settings.load(**plain)  # a bad setting stops the start, and not the first call
+        self._parts, self._opening = parts, threading.Lock()
+        self._local = {
+            "reduce": _Tool(Reduce, lambda given, _: from_async(partial(self._reduce, given)), read_only=True),
+            "count_tokens": _Tool(Count, lambda given, _: from_async(partial(self._count, given)), read_only=True),
+        }
+        folders_named = ", ".join(map(str, self._folders))
+        self.server: Server[Any] = Server(
+            "context-engine",
+            version=version("context-engine"),
+            instructions=f"Files can be read under: {folders_named}" if folders else "No files can be read. Pass text.",
+            on_list_tools=self._list,
+            on_call_tool=self._call,
+        )
+
+    def close(self) -> None:
+        if "_engine" in vars(self):
+            self._engine.close()
+
+    async def _list(self, request: Request, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[_listed(*each) for each in (await self._offered()).items()])
+
+    async def _call(self, request: Request, params: types.CallToolRequestParams) -> types.CallToolResult:
+        try:
+            tools = self._local if params.name in self._local else await self._offered()
+            if params.name not in tools:
+                raise InputError(f"There is no tool {params.name[:50]!r} for this role. Use: {', '.join(tools)}.")
+            tool = tools[params.name]
+            return await tool.call(_checked(tool.inputs, params.arguments or {}), request)
+        except Exception as error:
+            return _result(_explained(error), is_error=True)
+
+    async def _offered(self) -> dict[str, _Tool]:
+        def opened() -> dict[str, _Tool]:
+            with self._opening:
+                return self._tools
+
+        return vars(self).get("_tools") or await from_async(opened)
+
+    @cached_property
+    def _engine(self) -> "Engine":
+        from .engine import Engine  # takes seconds, which the handshake and the local tools do not wait for
+
+        return Engine(**self._parts)
+
+    @cached_property
+    def _tools(self) -> dict[str, _Tool]:
+        allows = partial(self._engine.turns.services.allows, self._engine.settings.role)
+        tools = {"run": _Tool(Work, self._work), **self._local}
+        if allows("Researcher"):  # the same reach into the knowledge base
+            tools["search"] = _Tool(Search, lambda given, _: from_async(partial(self._search, given)), read_only=True)
+        for agent in self._engine.registry:
+            if allows(agent.name):
+                tools.setdefault(agent.name, _Tool(_inputs_of(agent), partial(self._ask, agent)))
+        return tools
+
+    def _reduce(self, given: Reduce) -> types.CallToolResult:
+        document = self._document(given)
+        is_cited = document.places and reduction.count_tokens(document.text) > given.budget
+        cut = reduction.reduce(document.text, given.objective, given.budget, places=document.labels if is_cited else ())
+        return _result(cut.text, text=cut.text, tokens_before=cut.tokens_before, tokens_after=cut.tokens_after)
+
+    def _count(self, given: Count) -> types.CallToolResult:
+        tokens = reduction.count_tokens(self._document(given).text, given.model)
+        return _result(str(tokens), tokens=tokens)
+
+    def _search(self, given: Search) -> types.CallToolResult:
+        text = self._engine.search(given.query, budget=given.budget).text
+        return _result(text or "Nothing relevant is stored. Add documents with `context-engine ingest`.")
+
+    async def _work(self, given: Work, request: Request) -> types.CallToolResult:
+        documents = await from_async(lambda: [self._read(file) for file in given.files])
+        return await self._run(request, given.goal, files=documents, thread=given.thread)
+
+    async def _ask(self, agent: "Agent", given: BaseModel, request: Request) -> types.CallToolResult:
+        values = given.model_dump(mode="json", exclude_unset=True)
+        goal = None if "goal" in agent.inputs.model_fields else values.pop("goal", None)
+        documents: list[Document] = []
+        inputs = {name: _as_data(value, name, documents) for name, value in values.items()}
+        goal = goal or f"Do the work of the {agent.name} on what it is given, in that language. {agent.role}"
+        return await self._run(request, goal, files=documents, plan=[{"agent": agent.name, "input": inputs}])
+
+    async def _run(self, request: Request, goal: str, **arguments: Any) -> types.CallToolResult:
+        ticks = count(1)
+
+        def report(event: Event) -> None:
+            if event.kind == "step":
+                awaited(request.session.report_progress(next(ticks), None, f"{event.data.agent}: {event.data.status}"))
+
+        result = await self._engine.arun(goal, on_event=report, **arguments)
+        if result.status == "completed":
+            said = result.output if isinstance(result.output, str) else _json(result.to_json()["output"])
+        else:
+            said = result.error or f"The run waits for approval. Answer with: context-engine resume {result.thread_id}"
+        notes = "\n".join([*result.warnings, f"Thread: {result.thread_id}"])
+        return _result(said, notes, is_error=result.status != "completed", **result.to_json())
+
+    def _document(self, given: _Text) -> Document:
+        if (given.text is None) == (given.file is None):
+            raise InputError("This tool takes one text. Give either `text` or `file`.")
+        return Document("text", given.text or "") if given.file is None else self._read(given.file)
+
+    def _read(self, file: str) -> Document:
+        if not self._folders:
+            raise AccessError("This server has no allowed folders. Pass text, or start it as `context-engine mcp DIR`.")
+        path = inside(file, self._folders)
+        if path.is_fifo():  # reading one would wait for ever
+            raise InputError(f"{file} is a pipe. Name a file.")
+        return read(path)
+
+
+def serve(folders: Sequence[str | Path] = (), **parts: Any) -> None:
+    """Serve on standard input and output, until the client hangs up. `parts` are those of an `Engine`."""
+
+    async def talk(server: Server[Any]) -> None:
+        async with stdio_server() as streams:
+            with redirect_stdout(sys.stderr):  # or what an agent prints would be flushed to the client at exit
+                await server.run(*streams, server.create_initialization_options())
+
+    with closing(Toolbox(folders, **parts)) as toolbox:
+        asyncio.run(talk(toolbox.server))
+
+
+def _inputs_of(agent: "Agent") -> type[BaseModel]:
+    sees_goal = agent.run_parameter and "goal" not in agent.inputs.model_fields
+    added: dict[str, Any] = {"goal": (_GOAL, "")} if sees_goal else {}
+    return create_model(agent.name, __base__=agent.inputs, __doc__=agent.role, **added)
+
+
+def _as_data(value: Any, name: str, documents: list[Document]) -> Any:
+    """An input for a plan. Text that a plan would take for a reference becomes a source, which is never searched."""
+    if isinstance(value, dict):
+        return {key: _as_data(item, name, documents) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_as_data(item, name, documents) for item in value]
+    if not isinstance(value, str) or ("$$" not in value and len(value.strip()) < _LONG):
+        return value
+    documents.append(Document(name, value))
+    return f"$$SOURCE_{len(documents)}$$"
+
+
+def _listed(name: str, tool: _Tool) -> types.Tool:
+    schema = tool.inputs.model_json_schema()
+    schema.pop("description", None)
+    hints = types.ToolAnnotations(read_only_hint=True) if tool.read_only else None
+    return types.Tool(name=name, description=inspect.getdoc(tool.inputs), input_schema=schema, annotations=hints)
+
+
+def _checked(inputs: type[BaseModel], arguments: dict[str, Any]) -> BaseModel:
+    try:
+        return inputs.model_validate(arguments)
+    except ValidationError as error:
+        first, names = error.errors()[0], ", ".join(inputs.model_fields)
+        raise InputError(f"Bad argument {str(first['loc'][0])[:50]}: {first['msg']}. Use: {names}.") from None
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    from .runs.run import explain
+
+    return explain(error)
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _result(*texts: str, is_error: bool = False, **structured: Any) -> types.CallToolResult:
+    content: list[types.ContentBlock] = [types.TextContent(text=text) for text in texts]
+    return types.CallToolResult(content=content, is_error=is_error, structured_content=structured or None)
