@@ -34,7 +34,8 @@ from .spending import affordable, over_the_limit
 log = logging.getLogger(__name__)
 
 Check = Callable[[AIMessage], object]
-Pace = Callable[[int], object]  # told the tokens of each request before it goes, and may wait
+# Limits that several runs share. Given a call and its prompt and reply tokens, it waits, and allows a reply so long.
+Admit = Callable[[Call, int, int], AbstractContextManager[int]]
 
 _MOST_TRIES = 20
 
@@ -67,10 +68,10 @@ class Caller:
         *,
         step: int | None = None,
         config: RunnableConfig | None = None,
-        pace: Pace | None = None,
+        admit: Admit | None = None,
     ) -> None:
         self._settings, self._journal, self._step, self._max_cost = settings, journal, step, settings.max_cost
-        self._config, self._pace = config, pace
+        self._config, self._admit = config, admit
         self._finished = [call for call in journal.trace.calls if call.status == "completed"] if journal else []
 
     def call(
@@ -112,7 +113,7 @@ class Caller:
         call.parts, call.messages, call.schemas = request.parts(model.name), _plain(request.messages), request.schemas()
         wanted = int(min(job.reply_tokens, model.traits.longest_reply))
         tokens, wait = Tokens(watch()), 0.0
-        with self._allowance(model, call.tokens, wanted) as allowed:
+        with self._allowance(model, call, wanted) as allowed:
             try:
                 reply = self._send(job, request, call, allowed, tokens)
             except ContextEngineError:
@@ -151,16 +152,16 @@ class Caller:
             )
         return request
 
-    def _allowance(self, model: Model, prompt: int, reply: int) -> AbstractContextManager[int]:
+    def _allowance(self, model: Model, call: Call, reply: int) -> AbstractContextManager[int]:
+        prompt = int(call.tokens * model.traits.ratio)
+        if self._admit:
+            return self._admit(call, prompt, reply)
         if self._max_cost is None or self._journal is None:
             return nullcontext(reply)
-        prompt = int(prompt * model.traits.ratio)
         return affordable(self._journal, self._max_cost, model.name, prompt, reply, self._settings)
 
     def _send(self, job: _Job, request: Request, call: Call, reply_tokens: int, tokens: Tokens) -> AIMessage:
         watch().pause()
-        if self._pace:
-            self._pace(call.tokens)
         shown = job.is_answer and job.check is None
         streams = shown and (watch().tokens or _graph_streams(self._config))
         own = RunnableConfig(tags=[OURS] if shown else [OURS, TAG_NOSTREAM], callbacks=[tokens] if streams else None)

@@ -17,9 +17,7 @@ def affordable(
     journal: Journal, max_cost: float, model: str, prompt: int, reply: int, settings: Settings
 ) -> Iterator[int]:
     """Hold back the most that a call can cost, and give the longest reply, up to `reply`, that the limit pays for."""
-    least = known_cost(model, Usage(input_tokens=prompt), settings)
-    answers = [Usage(input_tokens=prompt, output_tokens=reply, reasoning_tokens=thought) for thought in (0, reply)]
-    most = max(known_cost(model, usage, settings) for usage in answers)
+    least, most = cost_range(model, prompt, reply, settings)
 
     def left() -> float:
         return max_cost - sum(call.cost or 0 for call in journal.trace.calls)
@@ -27,10 +25,8 @@ def affordable(
     with journal.lock:
         # Calls in flight seldom cost all that they hold back, so wait for them before refusing.
         journal.lock.wait_for(lambda: not journal.reserved or sum(journal.reserved) + most <= left())
-        if most > left():
-            asked, reply = reply, int(reply * (left() - least) / (most - least)) if most > least else 0
-            if reply < min(asked, _SHORTEST_REPLY):
-                raise over_the_limit(max_cost)
+        if not (reply := longest_reply(reply, least, most, left())):
+            raise over_the_limit(max_cost)
         journal.reserved.append(held := min(most, left()))
     try:
         yield reply
@@ -38,6 +34,21 @@ def affordable(
         with journal.lock:
             journal.reserved.remove(held)
             journal.lock.notify_all()
+
+
+def cost_range(model: str, prompt: int, reply: int, settings: Settings) -> tuple[float, float]:
+    """What a call costs with no reply, and with the longest."""
+    answers = [Usage(input_tokens=prompt, output_tokens=reply, reasoning_tokens=thought) for thought in (0, reply)]
+    least = known_cost(model, Usage(input_tokens=prompt), settings)
+    return least, max(known_cost(model, usage, settings) for usage in answers)
+
+
+def longest_reply(asked: int, least: float, most: float, dollars: float) -> int:
+    """The tokens of reply that the dollars pay for, or 0 when they are too few to be of use."""
+    if most <= dollars:
+        return asked
+    paid = int(asked * (dollars - least) / (most - least)) if most > least else 0
+    return paid if paid >= min(asked, _SHORTEST_REPLY) else 0
 
 
 def known_cost(model: str, usage: Usage, settings: Settings) -> float:

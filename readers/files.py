@@ -32,7 +32,7 @@ def read(path: str | Path) -> Document:
     """Read one file. Raises `InputError`, naming the file, when it cannot give its text."""
     path = Path(path)
     try:
-        return _document(_load(path), path.name)
+        return _document(load(path), path.name)
     except InputError as error:
         raise InputError(f"Cannot read {printable(str(path))}: {error}") from error
 
@@ -45,7 +45,8 @@ def read_bytes(data: bytes, name: str) -> Document:
         raise InputError(f"Cannot read {printable(name)}: {error}") from error
 
 
-def _load(path: Path) -> bytes:
+def load(path: Path) -> bytes:
+    """A file's bytes. The `InputError` that it raises does not name the file."""
     try:
         if path.is_dir():
             cause = "it is a folder" if os.access(path, os.R_OK) else "it is a folder that you may not list"

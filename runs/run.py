@@ -153,7 +153,7 @@ class Run:
 
     @cached_property
     def caller(self) -> Caller:
-        return Caller(self.settings, self.journal, step=self.number, config=self.config, pace=self.services.pace)
+        return Caller(self.settings, self.journal, step=self.number, config=self.config, admit=self.services.admit)
 
     def ask(self, instructions: str, text: str) -> str:
         """The main model's reply. The instructions stay whole, and the text is extracted if it would not fit."""

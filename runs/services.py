@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 from langchain.agents.middleware import AgentMiddleware
 from langchain_core.tools import BaseTool
 
-from ..models.caller import Pace
+from ..models.caller import Admit
 from ..models.connect import Models
 from ..settings import Settings
 from ..state import Context
@@ -30,7 +30,7 @@ class Services:
     fields: Mapping[str, Any] = field(default_factory=dict)  # the caller's own state fields, with their types
     plan: Any = None  # for every run that is given none
     folders: Sequence[str | Path] | None = None  # where the `files` of an input may lie; anywhere, when `None`
-    pace: Pace | None = None
+    admit: Admit | None = None  # takes the place of the check of `max_cost`
     owns_threads: bool = False  # the checkpointer and the Store are of one database, so a thread id names one thread
     journals: WeakValueDictionary[tuple[str, int], Journal] = field(default_factory=WeakValueDictionary)
     loops: dict[tuple[str, bool], Any] = field(default_factory=dict)

@@ -27,7 +27,7 @@ def summarizer(
     if run.step.reduced_input:  # the gate sent this step to the summarizer node, which has done its work
         return {"summary": text_to_summarize}
     text, name, is_answer = Material.of(text_to_summarize), "text_to_summarize", run.is_last_step
-    was_asked_for = is_answer or run.state["turn"]["given_plan"] is not None or names_a_form(summary_objective)
+    was_asked_for = is_answer or _is_callers_plan(run) or names_a_form(summary_objective)
     if not was_asked_for and run.count(text) <= share(run):  # the next step can read it as it is
         run.give_receipt(Receipt(input=name, objective=summary_objective), text, Notes(text, kept=text.locate()))
         return {"summary": text.cited()}
@@ -38,3 +38,9 @@ def summarizer(
         run, name, text, summary_objective, share(run), focused=focused, terms=terms, is_answer=is_answer
     )
     return {"summary": summary}
+
+
+def _is_callers_plan(run: Run) -> bool:
+    """A batch gives every run the planner's one plan, which knew nothing of this text's length."""
+    plan = run.state["turn"]["given_plan"]
+    return plan is not None and not (isinstance(plan, dict) and plan.get("by_planner"))
