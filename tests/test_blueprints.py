@@ -22,7 +22,7 @@ def library(tmp_path):
         ("something to read to my kid at bedtime", "childrens-story"),
         ("explain to an engineer how the thruster works", "technical-explanation"),
         ("tell it like we're chatting with friends", "casual-summary"),
-        ("a non-technical recap", "casual-summary"),
+        ("a non-technical version for beginners", "casual-summary"),
         ("what an investor needs before the open", "traders-brief"),
         ("brief the executives", "executive-summary"),
         ("flag the risky clauses", "contract-review"),

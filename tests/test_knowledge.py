@@ -93,6 +93,26 @@ def test_chinese_is_searched_without_spaces(store, write, query):
     assert {passage.name for passage in store.search(query).passages} == {"a.txt"}
 
 
+@pytest.mark.parametrize(
+    ("text", "query"),
+    [
+        ("แมวกินปลาทุกวัน", "ปลา"),
+        ("किताब मेज़ पर है।", "किताब"),
+        ("東京タワーに登った。", "タワー"),
+        ("Le café ferme.", "CAFE"),
+    ],
+)
+def test_other_scripts_and_accents_are_searched(store, write, text, query):
+    store.ingest([write("a.txt", text), write("b.txt", "Otters swim.")])
+    assert store.search(query).text == f"[a.txt]\n{text}"
+
+
+def test_the_document_that_names_the_subject_elsewhere_is_preferred(store, write):
+    rivals = [write(f"{number}.txt", "Dividend: the dividend was raised.") for number in range(60)]
+    store.ingest([*rivals, write("z.txt", f"Zenith plc.\n\n{FILLER * 2}The dividend was cut.\n\n{FILLER}")])
+    assert "The dividend was cut." in store.search("Zenith dividend", budget=1000).text
+
+
 def test_nothing_relevant_gives_nothing_and_terms_widen_the_search(store, write):
     store.ingest([write("a.txt", FILLER + "The turnover doubled.")])
     assert store.search("What is the revenue?").text == ""

@@ -11,9 +11,10 @@ from unicodedata import normalize
 
 TOKENIZER = "porter unicode61 remove_diacritics 2"
 IDS_PER_DOCUMENT = 2**24  # a passage's id tells its document, which saves a join for every match
-_UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f]+")
+_UNSPACED = re.compile(r"[\u0e01-\u0e4e\u3041-\u30ff\u3400-\u9fff\uac00-\ud7a3]+")  # Thai, kana, Chinese, Korean
 _MOST_TERMS = 64
-_MOST_SCORED = 15_000
+_MOST_SCORED = 10_000
+_MOST_COMMON_TERMS = 6
 
 
 def indexed(text: str) -> str:
@@ -29,15 +30,13 @@ def _pairs(run: str) -> list[str]:
 
 
 def phrase(term: str) -> str:
-    """A term in quotes, where no character is FTS syntax."""
-    tokens = re.findall(r"[^\W_]+", indexed(term))
-    if len(tokens) > 1 and _UNSPACED.fullmatch(term):
-        tokens.pop()
-    return f'"{" ".join(tokens)}"' + "*" * (len(term) == 1 and bool(_UNSPACED.match(term)))
+    """One of `search_terms` in quotes, where no character is FTS syntax."""
+    quoted = '"' + term.replace('"', '""') + '"'
+    return quoted + "*" if len(term) == 1 and _UNSPACED.match(term) else quoted
 
 
 def best(db: sqlite3.Connection, terms: Sequence[str], limit: int) -> list[int]:
-    """The ids of the passages that best match any of `terms`, best first: BM25 of the passage and of its document."""
+    """The ids of the passages that best match any of `terms`, best first: by passage and by document."""
     find = "SELECT rowid FROM words(?) LIMIT ?"
     count = f"SELECT count(*) FROM ({find})"
     counts = {each: db.execute(count, (each, _MOST_SCORED + 1)).fetchone()[0] for each in map(phrase, terms)}
@@ -46,6 +45,7 @@ def best(db: sqlite3.Connection, terms: Sequence[str], limit: int) -> list[int]:
         return []
     # Scoring is the slow part, so in a large library only passages with one of the rarer terms are scored.
     rare = phrases[: bisect_right(list(accumulate(map(counts.__getitem__, phrases))), _MOST_SCORED)]
+    phrases = phrases[: bisect_right(phrases, _MOST_SCORED, key=counts.__getitem__) + _MOST_COMMON_TERMS]
     chosen = " OR ".join(rare) or " AND ".join(phrases)
     if not db.execute(find, (chosen, 1)).fetchone():
         chosen = phrases[0]
@@ -54,7 +54,7 @@ def best(db: sqlite3.Connection, terms: Sequence[str], limit: int) -> list[int]:
         (" OR ".join(phrases), chosen, _MOST_SCORED, 10 * limit),
     ).fetchall()
     documents = _document_scores(db, rare)
-    scores.sort(key=lambda row: row[1] - W * documents[row[0] // IDS_PER_DOCUMENT])
+    scores.sort(key=lambda row: row[1] - documents[row[0] // IDS_PER_DOCUMENT])
     return [id for id, _ in scores[:limit]]
 
 
@@ -68,6 +68,3 @@ def _document_scores(db: sqlite3.Connection, phrases: list[str]) -> defaultdict[
         for document, passages in rows:
             scores[document] += rarity * 4 * passages / (passages + 3)
     return scores
-
-
-W = 1

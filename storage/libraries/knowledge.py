@@ -18,7 +18,8 @@ from .library import Library
 from .shelf import Piece, Shelf
 
 _PASSAGE_TOKENS = 250
-_CANDIDATE_BUDGETS = 4
+_CANDIDATE_BUDGETS = 8  # `reduce` chooses among matches of this many times the budget
+_MOST_SPARE_TOKENS = 30_000
 
 
 @dataclass
@@ -83,7 +84,7 @@ class KnowledgeStore(Library):
             raise InputError(f"A budget of {budget} tokens holds nothing. Give a budget of 1 or more.")
         reduce = partial(reduction.reduce, objective=query, terms=terms, model=model)
         words = reduction.search_terms(" ".join([query, *terms]))
-        limit = max(_CANDIDATE_BUDGETS * budget // _PASSAGE_TOKENS, 16)
+        limit = max(min(_CANDIDATE_BUDGETS * budget, budget + _MOST_SPARE_TOKENS) // _PASSAGE_TOKENS, 32)
         with self._visible(user) as visible, ExitStack() as snapshots:
             shelves = list(visible.values())
             for shelf in shelves:
@@ -95,7 +96,7 @@ class KnowledgeStore(Library):
             first = select(_excerpts(by_meaning, shelves), partial(reduce, budget=share))
             rest = _excerpts({shelf: by_words[shelf] - by_meaning.get(shelf, set()) for shelf in shelves}, shelves)
         left = budget - (reduction.count_tokens(first.text, model) + 2 if first.text else 0)
-        second = select(rest, partial(reduce, budget=left, relevant_only=True)) if left > 0 else Found()
+        second = select(rest, partial(reduce, budget=left)) if left > 0 else Found()
         return Found("\n\n".join(filter(None, [first.text, second.text])), first.passages + second.passages)
 
     def documents(self, user: str | None = None) -> list[StoredDocument]:
