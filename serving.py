@@ -175,7 +175,7 @@ class Toolbox:
 
         result = await self._engine.arun(goal, on_event=report, **arguments)
         if result.status == "completed":
-            said = result.output if isinstance(result.output, str) else _json(result.to_json()["output"])
+            said = result.output if isinstance(result.output, str) else json.dumps(result.output, ensure_ascii=False)
         else:
             said = result.error or f"The run waits for approval. Answer with: context-engine resume {result.thread_id}"
         notes = "\n".join([*result.warnings, f"Thread: {result.thread_id}"])
@@ -199,9 +199,9 @@ def serve(folders: Sequence[str | Path] = (), **parts: Any) -> None:
     """Serve on standard input and output, until the client hangs up. `parts` are those of an `Engine`."""
 
     async def talk(server: Server[Any]) -> None:
-        async with stdio_server() as streams:
+        async with stdio_server() as (incoming, outgoing):
             with redirect_stdout(sys.stderr):  # or what an agent prints would be flushed to the client at exit
-                await server.run(*streams, server.create_initialization_options())
+                await server.run(incoming, outgoing, server.create_initialization_options())
 
     with closing(Toolbox(folders, **parts)) as toolbox:
         asyncio.run(talk(toolbox.server))
@@ -246,10 +246,6 @@ def _explained(error: Exception) -> str:
     from .runs.run import explain
 
     return explain(error)
-
-
-def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
 
 
 def _result(*texts: str, is_error: bool = False, **structured: Any) -> types.CallToolResult:

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Literal
 
 from ..reduction import search_terms
@@ -15,10 +15,11 @@ from ..tracing import Span
 from .sheets import Sheet
 
 _BRACKET = re.compile(r"[\[【]([^\[\]【】\n]{1,400})[\]】](?!\()")
-_JOINT = re.compile(r"( ?[,;，；、] ?| (?:to|and) | ?[-–—至] ?)")
+_JOINT = re.compile(r"( ?[,;:，；：、] ?| (?:to|and) | ?[-–—至] ?)")
 _RANGE = {"to", "-", "–", "—", "至"}
 _NUMBERED = re.compile(r"^(?:(p)(?:p|ages?)?\.?|(slide)s?)(?=\d)|^第(?=\d+页$)|(?<=\d)页$")
 _SENTENCE = re.compile(r"\S.{0,400}?(?:[.!?](?=\s)|[。！？]|$)|\S.{0,400}", re.MULTILINE)
+_LONGEST = 100  # characters of a name or a place in a label
 _CLAIM = 1500  # characters beside a citation that are compared with the source
 _COMMON = 300  # sentences from which a word no longer tells them apart
 
@@ -86,12 +87,12 @@ class Citations:
     def _terms(self, inside: str) -> Iterator[tuple[str, _Mention]]:
         """Each name or place, after its joint. These may hold joints themselves, so the longest reading wins."""
         pieces = _JOINT.split(inside)
-        edges = [len("".join(pieces[:at])) for at in range(len(pieces) + 1)]
+        edges = [0, *accumulate(map(len, pieces))]
         sheets, unit, at = self._sheets if len(self._sheets) == 1 else (), "", 0
         is_named = False
         while at < len(pieces):
             joint, start = pieces[at - 1].strip() if at else "", edges[at]
-            for last in range(len(pieces) - 1, at - 1, -2):
+            for last in reversed(range(at, min(bisect_left(edges, start + _LONGEST), len(pieces)), 2)):
                 end = edges[last + 1]
                 key = _key(inside[start:end])
                 if key in self._named:

@@ -11,11 +11,12 @@ function reveal(piece, end = offset(piece) + 1) {
   }
   piece.tabIndex = -1;
   piece.focus({ preventScroll: true });
+  const top = () => piece.getBoundingClientRect().top;
   // Blocks have their true height only once they are near the view, so the position settles over a few frames.
   const settle = (frames) => {
-    sheet.scrollTop += piece.getBoundingClientRect().top - sheet.getBoundingClientRect().top - sheet.clientHeight / 4;
+    sheet.scrollTop += top() - sheet.getBoundingClientRect().top - sheet.clientHeight / 4;
     if (frames) requestAnimationFrame(() => settle(frames - 1));
-    else piece.scrollIntoView({ block: "nearest" });
+    else if (top() < 0 || top() > innerHeight * 0.8) sheet.scrollIntoView({ block: "nearest" });
   };
   settle(3);
 }
