@@ -44,6 +44,10 @@ class Characters:
     openings: NDArray[np.uint32]  # the first three characters from each word's start, five bits each, ignoring case
     ideographs: Ints
 
+    def fewest_tokens(self) -> int:
+        """No token runs across a space into the next word, so the text has at least this many."""
+        return int(np.count_nonzero(self.codes.take(self.word_starts - 1) == ord(" ")))
+
 
 def scan(text: str) -> Characters:
     codes = np.frombuffer((text + "\n\n\n").encode("utf-32-le", "surrogatepass"), np.uint32)

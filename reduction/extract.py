@@ -1,21 +1,22 @@
 """`reduce`: the sentences, rows and turns of a text that best serve an objective, within a budget."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 import numpy as np
 
 from ..errors import InputError
 from . import ranking
 from .characters import Floats, Ints
-from .lines import HEADING, PROSE
+from .lines import HEADING, PROSE, TURN
 from .matching import Matches, find_matches
 from .packing import Extract, Span
 from .places import Places, cite, stretches
 from .salience import covering, summary_scores, unusual
-from .terms import asks_for_quantity, asks_for_summary, is_general
-from .tokens import check_limits, count_tokens
+from .terms import asks_for_quantity, is_general, summary_share
+from .tokens import check_limits, count_tokens, fits
 from .units import SAME_LINE, Units, find_units
 
 _TRUSTED_SHARE = 0.4  # of the query's terms must occur in the text
@@ -30,12 +31,17 @@ class Reduction:
     text: str
     spans: list[Span]
     """The (start, end) offsets of what was kept, in order."""
-    tokens_before: int
     tokens_after: int
     matched: bool
     """Some content word of the objective or the terms occurs in the text."""
     trusted: bool
     """The objective is focused, shares enough terms with the text, and singles out a part of it."""
+    _count_source: Callable[[], int] = field(repr=False, compare=False)
+
+    @cached_property
+    def tokens_before(self) -> int:
+        """The size of the whole text. Counting it takes as long as reducing it, so that waits until it is asked for."""
+        return self._count_source()
 
 
 def reduce(
@@ -58,10 +64,12 @@ def reduce(
     check_limits(text, budget)
     terms, pin = ([given] if isinstance(given, str) else given for given in (terms, pin))
     pinned = [_locate(text, wanted) for wanted in pin if wanted.strip()]
-    size = count_tokens(text, model)
+    count_source = partial(count_tokens, text, model)
     if not text or text.isspace():
-        kept = text if size <= budget else text[0]
-        return Reduction(kept, [(0, len(kept))] if kept else [], size, count_tokens(kept, model), False, False)
+        kept = text if fits(text, budget, model) else " "
+        return Reduction(
+            kept, [(0, len(text))] if kept == text != "" else [], count_tokens(kept, model), False, False, count_source
+        )
 
     units = find_units(text)
     general = is_general(objective)
@@ -69,20 +77,20 @@ def reduce(
     matches = find_matches(units.chars, ["" if general else objective, *terms])
     share = matches.share_found()
     selective = relevant_only and focused
-    if size <= budget and not selective:
+    if not selective and units.chars.fewest_tokens() <= budget and fits(text, budget, model):
         whole = cite(text, places)
-        if (whole_size := count_tokens(whole, model) if places else size) <= budget:
+        if (size := count_tokens(whole, model)) <= budget:
             spans = [(start, end) for start, end, _ in stretches(places, 0, len(text))]
-            return Reduction(whole, spans, size, whole_size, share > 0, focused and share >= _TRUSTED_SHARE)
+            return Reduction(whole, spans, size, share > 0, focused and share >= _TRUSTED_SHARE, count_source)
 
     trusted = False
     if focused and share > 0:
-        order, drop = _by_relevance(units, matches, objective, budget / size, selective, model)
+        order, drop = _by_relevance(units, matches, objective, budget, selective, model)
         trusted = share >= _TRUSTED_SHARE and drop < _TRUSTED_DROP
     elif selective:
         order = np.empty(0, np.intp)
     else:
-        scores = summary_scores(units, ranking.SIGNALS.figures)
+        scores = _summary(units, budget)
         if share > 0:
             scores += 3 * _scaled(ranking.relevance(units, matches, model, quantity=False)[0])
         order = covering(units, scores, budget)
@@ -91,28 +99,28 @@ def reduce(
     if (shown := extract.pin(pinned) if pinned else []) is None:
         needed = count_tokens(extract.render(sorted(pinned))[0], model)
         raise InputError(f"The pinned text needs {needed} tokens and the budget is {budget}. Raise it or pin less.")
-    extract.fill(_each(order))
-    kept, spans, kept_size = extract.finish(shown)
+    extract.fill(order)
+    kept, spans, size = extract.finish(shown)
     if not spans and len(order):
-        kept, spans, kept_size = extract.last_resort(_each(order))
-    return Reduction(kept, spans, size, kept_size, share > 0, trusted)
+        kept, spans, size = extract.last_resort(order)
+    return Reduction(kept, spans, size, share > 0, trusted, count_source)
 
 
 def _by_relevance(
-    units: Units, matches: Matches, objective: str, room: float, selective: bool, model: str
+    units: Units, matches: Matches, objective: str, budget: int, selective: bool, model: str
 ) -> tuple[Ints, float]:
-    """The units from best to worst, and the score of the first that there is no `room` for, as a share of the best."""
+    """The units from best to worst, and the score of the first that there is no room for, as a share of the best."""
     scores, close = ranking.relevance(units, matches, model, quantity=asks_for_quantity(objective))
     scores = _scaled(scores)
     if selective:
         scores = _scaled(scores + _scaled(close))
     prior = np.zeros(len(units))
-    if asks_for_summary(objective) and units.speakers.max() < 0:
-        prior += 0.3 * _scaled(summary_scores(units, ranking.SIGNALS.figures))
+    if (wanted := summary_share(objective)) and (units.roles == TURN).mean() < 0.1:
+        prior += wanted * 1.5 * _scaled(_summary(units, budget))
     elif ((units.fragments & (units.roles == PROSE)) | (units.roles == HEADING)).mean() > 0.6:
         prior += 0.5 * unusual(units)
     order = np.argsort(-(scores + prior), kind="stable")
-    last = units.sizes[order].cumsum().searchsorted(room * units.sizes.sum())
+    last = units.sizes[order].cumsum().searchsorted(4 * budget)
     drop = float(scores[order[last:]].max(initial=0))
     if selective:
         # A sentence that only says why or how much is relevant through its paragraph.
@@ -133,13 +141,14 @@ def _by_relevance(
     return order, drop
 
 
+def _summary(units: Units, budget: int) -> Floats:
+    # When only a sliver of a long report fits, its subjects matter more than its many figures.
+    return summary_scores(units, ranking.SIGNALS.figures * min(1, 30 * budget / units.sizes.sum()))
+
+
 def _scaled(scores: Floats) -> Floats:
+    scores = scores - min(float(scores.min()), 0)
     return scores / max(float(scores.max()), 1e-9)
-
-
-def _each(order: Ints) -> Iterator[int]:
-    for first in range(0, len(order), 256):
-        yield from order[first : first + 256].tolist()
 
 
 def _locate(text: str, wanted: str) -> Span:

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from .lines import CITATION, MARK, TURN
+import numpy as np
+
+from .characters import Ints
+from .lines import CITATION, HEADING, MARK, TURN
 from .places import GAP, Places, label_line, stretches
 from .tokens import clip, count_tokens, encoding_for
 from .units import SPEAKER, Units
@@ -19,7 +22,7 @@ class Extract:
         self.units, self.places, self.budget, self.model = units, places, budget, model
         self.source = units.chars.text
         self._encode = encoding_for(model).encode_ordinary
-        self._picks: list[list[int]] = []
+        self._picks: list[set[int]] = []
         self._kept = {-1, len(units)}  # the text's two ends, beside which there is no gap
         self._seen: set[tuple[str, str]] = set()
         self._labels = {""}
@@ -30,31 +33,39 @@ class Extract:
         """Keep the units that hold the spans, and return what must be shown, or None if even the spans do not fit."""
         ranges = [range(self.units.ends.searchsorted(a, "right"), self.units.starts.searchsorted(b)) for a, b in spans]
         holders = sorted({unit for held in ranges for unit in held})
-        with_context = sorted({line for unit in holders for line in self._context(unit)} - {-1} | {*holders})
+        rows = list(self._rows(np.array(holders, np.intp)))
+        with_context = sorted(
+            {line for unit, _, _, _, *above, table in rows for line in (unit, *above, *self._head(table))} - {-1}
+        )
         for choice in (with_context, holders):
             shown = _merge([*self._runs(choice), *spans])
             if (size := count_tokens(self.render(shown)[0], self.model)) <= self.budget:
                 self._kept.update(choice)
-                self._seen.update(map(self._identity, choice))
+                self._seen.update(("", self.units.text(unit)) for unit in holders)
                 self._room = self.budget - size
                 return shown
         self._room = 0
         return _merge(spans) if count_tokens(self.render(_merge(spans))[0], self.model) <= self.budget else None
 
-    def fill(self, order: Iterable[int]) -> None:
+    def fill(self, order: Ints) -> None:
         """Keep units in this order for as long as they fit."""
-        misses, kept = 0, self._kept
-        for unit in order:
+        misses, kept, seen = 0, self._kept, self._seen
+        for unit, role, start, end, citation, heading, speaker, table in self._rows(order):
             if self._room < 3 or misses > (_PATIENCE if self._room < 60 else 20 * _PATIENCE):
                 return
-            role = self.units.roles.item(unit)
             if unit in kept or role in (SPEAKER, CITATION, MARK):
                 continue
-            identity = self._identity(unit)
-            if identity in self._seen and not (role == TURN and len(identity[1]) < _REPLY):
+            # The same words are a repeat, unless another speaker says them or another table holds them.
+            owner = max(speaker, table)
+            identity = self.units.text(owner) if owner >= 0 else "", self.source[start:end]
+            if identity in seen and not (role == TURN and end - start < _REPLY):
                 continue
-            if self._add([unit, *(line for line in self._context(unit) if line not in kept and line != unit)]):
-                self._seen.add(identity)
+            group = {unit, citation, heading, speaker, *self._head(table)}
+            if (role == HEADING or self.source[end - 1] in ":：") and unit + 1 < len(self.units):
+                group |= {unit + 1, *self._head(self.units.tables.item(unit + 1))}  # it only introduces what follows
+            group -= kept
+            if end - start < 10 * self._room + 40 and self._add(group):
+                seen.add(identity)
                 misses = 0
             else:
                 misses += 1
@@ -74,12 +85,11 @@ class Extract:
                     self._kept.remove(unit)
                     excess -= len(self._encode(self.units.text(unit)))
 
-    def last_resort(self, order: Iterable[int]) -> tuple[str, list[Span], int]:
+    def last_resort(self, order: Ints) -> tuple[str, list[Span], int]:
         """When no unit fits with its context: one alone, else the opening of something that is not a sentence."""
         fragment = None
-        for unit in order:
-            start, end = self.units.starts.item(unit), self.units.ends.item(unit)
-            if self.units.roles.item(unit) in (SPEAKER, MARK):
+        for unit, role, start, end, *_ in self._rows(order):
+            if role in (SPEAKER, MARK):
                 continue
             if self.units.fragments.item(unit) and fragment is None:
                 fragment = start, end
@@ -119,34 +129,36 @@ class Extract:
             pieces.append(f"\n{GAP}")
         return "".join(pieces), spans
 
-    def _context(self, unit: int) -> list[int]:
+    def _rows(self, order: Ints) -> Iterator[tuple[int, ...]]:
+        """The units as plain numbers, a batch at a time, since only the first few are usually needed."""
         units = self.units
-        if (table := units.tables.item(unit)) not in self._heads:
-            self._heads[table] = units.table_head(table)
-        return [
-            *{units.citations.item(unit), units.headings.item(unit), units.speakers.item(unit), *self._heads[table]}
-        ]
+        columns = units.roles, units.starts, units.ends, units.citations, units.headings, units.speakers, units.tables
+        for first in range(0, len(order), 128):
+            batch = order[first : first + 128]
+            yield from zip(batch.tolist(), *(column[batch].tolist() for column in columns), strict=True)
 
-    def _identity(self, unit: int) -> tuple[str, str]:
-        """The same words are a repeat, unless another speaker says them or they stand under another table's header."""
-        owner = max(self.units.speakers.item(unit), self.units.tables.item(unit))
-        return self.units.text(owner) if owner >= 0 else "", self.units.text(unit)
+    def _head(self, table: int) -> list[int]:
+        if table not in self._heads:
+            self._heads[table] = self.units.table_head(table)
+        return self._heads[table]
 
-    def _add(self, group: list[int]) -> bool:
-        units, kept, cost = self.units, self._kept, 0
-        labels = set()
+    def _add(self, group: set[int]) -> bool:
+        source, kept, cost = self.source, self._kept, 0
+        labels: set[str] = set()
         for unit in group:
-            start, end = units.starts.item(unit), units.ends.item(unit)
+            start, end = self.units.starts.item(unit), self.units.ends.item(unit)
             # A neighbouring space or line end merges into the unit's first or last token.
-            start -= self.source[start - 1 : start] == " "
-            cost += len(self._encode(self.source[start : end + (self.source[end : end + 1] == "\n")]))
+            cost += len(
+                self._encode(source[start - (source[start - 1 : start] == " ") : end + (source[end : end + 1] == "\n")])
+            )
             cost += 1 - (unit - 1 in kept) - (unit + 1 in kept)  # it opens a gap, or closes one
             kept.add(unit)
             if self.places:
                 labels |= {label for _, _, label in stretches(self.places, start, end)} - self._labels
-        cost += sum(len(self._encode(label_line(label))) for label in labels)
+        for label in labels:
+            cost += len(self._encode(label_line(label)))
         if cost > self._room:
-            kept.difference_update(group)
+            kept -= group
             return False
         self._room -= cost
         self._labels |= labels

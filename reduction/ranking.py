@@ -27,6 +27,7 @@ class Signals:
     headings: float = 2.0  # a unit inherits the terms of its heading and its speaker
     pairs: float = 0.6  # words that are neighbours in the query and in the text
     rarity: float = 1.0  # a word that is rare in the language says more
+    subject: float = 1.0  # a word that names the whole text's subject says less
     tables: float = 0.6  # a question about a quantity favours the tables whose figures the text repeats
     references: float = 0.5  # a section is favoured when the best sentences name its heading
     figures: float = 1.0  # a summary favours sentences with amounts
@@ -71,13 +72,16 @@ def relevance(units: Units, matches: Matches, model: str, *, quantity: bool) -> 
     return scores, close
 
 
-def _weights(units: Units, matches: Matches, holders: Ints, model: str) -> NDArray[np.float32]:
+def _weights(units: Units, matches: Matches, holders: Ints, model: str) -> Counts:
     """Each term's inverse frequency in this text, times its weight in the query. Zero when it is absent."""
     passage = units.sizes.cumsum() // _PASSAGE
     passages = int(passage[-1]) + 1
     holds = np.zeros((len(matches.words) + len(matches.pairs), passages), bool)
     holds[matches.terms, passage[holders]] = True
     frequency = holds.sum(1)
+    # A word that opens the text and keeps coming back, such as a company's name, is true of every part of it.
+    everywhere = holds[:, :3].any(1) & (frequency > 3)
+    in_text = np.log((passages + 1) / (frequency + 0.5)) * (frequency > 0) / (1 + SIGNALS.subject * everywhere)
 
     repeats = np.bincount([term for phrase in matches.phrases for term in phrase]).tolist()
     words = [
@@ -88,9 +92,7 @@ def _weights(units: Units, matches: Matches, holders: Ints, model: str) -> NDArr
     single = [is_unspaced(word) for word in matches.words]
     pairs = [math.sqrt(words[a] * words[b]) * (1 if single[a] else SIGNALS.pairs) for a, b in matches.pairs]
     in_query = [weight * (0.3 if alone else 1) for weight, alone in zip(words, single, strict=True)] + pairs
-    weights: NDArray[np.float32] = (np.log((passages + 1) / (frequency + 0.5)) * in_query * (frequency > 0)).astype(
-        np.float32
-    )
+    weights: Counts = (in_text * in_query).astype(np.float32)
     return weights
 
 

@@ -7,6 +7,7 @@ from .lines import HEADING, ROW, TURN
 from .units import SAME_LINE, Units
 
 _STRETCH = 170  # tokens of the budget for each stretch of the text that a summary must touch
+_MONEY_AFTER = np.array([ord(unit) for unit in "元亿万€"])
 _PLACES = np.arange(1, 9)
 
 
@@ -67,7 +68,7 @@ def _amounts(units: Units) -> Floats:
     chars = units.chars
     numbers = chars.kinds.take(chars.word_starts) == DIGIT
     starts, ends = chars.word_starts[numbers], chars.word_ends[numbers]
-    is_money = (chars.kinds[starts - 1] == MONEY) | np.isin(chars.codes[ends], [ord(unit) for unit in "元亿万€"])
+    is_money = (chars.kinds[starts - 1] == MONEY) | (chars.codes[ends, None] == _MONEY_AFTER).any(1)
     is_percent = (chars.codes[ends] == ord("%")) | (chars.codes[ends + 1] == ord("p")) & (
         chars.codes[ends + 2] == ord("e")
     )

@@ -86,7 +86,7 @@ def content_words(text: str) -> list[str]:
     words = _WORD.findall(_CHINESE_STOP.sub(" ", unicodedata.normalize("NFKC", text)))
     # "US" and "IT" are names, unless the whole query is in capitals, and so is "May" inside a sentence.
     names = {word for word in words[1:] if word == "May" or (word.isupper() and len(word) > 1 and not text.isupper())}
-    return [word.lower() for word in words if word.lower() not in _STOP or word in names]
+    return [word.lower() for word in words if fold(word) and (word.lower() not in _STOP or word in names)]
 
 
 def search_terms(text: str) -> list[str]:
@@ -104,8 +104,10 @@ def is_general(objective: str) -> bool:
     return _GENERAL.issuperset(content_words(subject))
 
 
-def asks_for_summary(objective: str) -> bool:
-    return bool(_SUMMARY.search(objective))
+def summary_share(objective: str) -> float:
+    """How far a focused objective also wants a summary: wholly in "Summarize this. Mind the risks.", partly in "key risks"."""
+    asking = [clause for clause in re.split(r"[.,;:!?\n。，；：]", objective) if _SUMMARY.search(clause)]
+    return 1.0 if any(map(is_general, asking)) else 0.3 * bool(asking)
 
 
 def asks_for_quantity(objective: str) -> bool:

@@ -7,6 +7,7 @@ from binascii import a2b_base64
 from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
+from itertools import accumulate
 
 import tiktoken
 
@@ -50,11 +51,11 @@ def _load(name: str) -> tiktoken.Encoding:
     return tiktoken.Encoding(name, pat_str=_PATTERNS[name], mergeable_ranks=ranks, special_tokens={})
 
 
-def slices(text: str) -> Iterator[str]:
+def _slices(text: str, length: int = _SLICE) -> Iterator[str]:
     """Pieces that tokenize as they do in the whole. tiktoken panics on a very long run, so that is cut anywhere."""
     start = 0
     while start < len(text):
-        seam = _SEAM.search(text, start + _SLICE, start + 2 * _SLICE)
+        seam = _SEAM.search(text, start + length, start + 2 * _SLICE)
         end = seam.start() + 1 if seam else start + 2 * _SLICE
         yield text[start:end]
         start = end
@@ -67,11 +68,19 @@ def count_tokens(text: str, model: str = "gpt-5") -> int:
         return len(encoding.encode_ordinary(text))
     key = encoding.name, len(text), hash(text)
     if (count := _counts.get(key)) is None:
-        count = sum(len(encoding.encode_ordinary(piece)) for piece in slices(text))
+        count = sum(len(encoding.encode_ordinary(piece)) for piece in _slices(text))
         if len(_counts) >= _REMEMBERED_TEXTS:
             _counts.clear()
         _counts[key] = count
     return count
+
+
+def fits(text: str, budget: int, model: str) -> bool:
+    """Whether `text` is within `budget`, reading no further than it takes to know."""
+    encode = encoding_for(model).encode_ordinary
+    return all(
+        size <= budget for size in accumulate(len(encode(piece)) for piece in _slices(text, min(budget, _SLICE)))
+    )
 
 
 def check_limits(text: str, budget: int) -> None:
@@ -93,7 +102,7 @@ def clip(text: str, budget: int, model: str = "gpt-5") -> str:
         reach *= 4
     if size <= budget:
         return text
-    tokens = [token for piece in slices(text[:reach]) for token in encoding.encode_ordinary(piece)]
+    tokens = [token for piece in _slices(text[:reach]) for token in encoding.encode_ordinary(piece)]
     for keep in range(budget - 1, 0, -1):
         opening = text[: len(encoding.decode(tokens[:keep], errors="ignore"))].rstrip() + "…"
         if count_tokens(opening, model) <= budget:

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from .characters import STOP, Characters, Flags, Ints, before, count_between, latest, scan
+from .characters import DIGIT, STOP, Characters, Flags, Ints, before, count_between, latest, scan
 from .lines import CITATION, HEADING, MARK, PROSE, ROW, TURN, find_lines, trim
 
 SPEAKER = MARK + 1  # the name that opens a long turn
@@ -20,10 +19,9 @@ _ABBREVIATIONS = (
     "approx",
 )
 _SENTENCE_END = re.compile(
-    r"[.!?。！？।](?:(?<=[。！？।])[。！？”’」』）]*+"
-    r"""|["'”’)\]]{0,3}+(?=\s++[^\sa-z,;]|[\u4e00-\u9fff])(?<!\b[A-Z]\.)(?<!\.[a-z]\.)(?<!^\d\.)(?<!^\d\d\.)"""
-    + "".join(rf"(?<!\b(?:{words})\.)" for words in _ABBREVIATIONS)
-    + ")",
+    r"[。！？।]++[”’」』）]*+"
+    r"""|[.!?]["'”’)\]]{0,3}+(?=\s++[^\sa-z,;]|[\u4e00-\u9fff])(?<!\b[A-Z]\.)(?<!\.[a-z]\.)(?<!^\d\.)(?<!^\d\d\.)(?<!  \d\.)(?<!  \d\d\.)(?<!^\d\.\d\.)"""
+    + "".join(rf"(?<!\b(?:{words})\.)" for words in _ABBREVIATIONS),
     re.MULTILINE,
 )
 _WHOLE_TURN = 320  # a turn up to this many characters is one unit
@@ -86,8 +84,14 @@ def find_units(text: str) -> Units:
         block_ends - block_starts + 3 * count_between(chars.ideographs, block_starts, block_ends) > _WHOLE_TURN
     )
 
-    stops = np.array([m.end() for m in _SENTENCE_END.finditer(text)], np.intp)
-    stops = stops[((block_roles == PROSE) | long_turn)[block_starts.searchsorted(stops, "left") - 1]]
+    marks = (chars.kinds == STOP).nonzero()[0]
+    holder = block_starts.searchsorted(marks, "right") - 1
+    marks = marks[
+        ((block_roles == PROSE) | long_turn)[holder]
+        & (marks + 1 < block_ends[holder])
+        & ((chars.kinds[marks + 1] != DIGIT) | (chars.codes[marks] > 127))
+    ]
+    stops = np.array([end.end() for mark in marks.tolist() if (end := _SENTENCE_END.match(text, mark))], np.intp)
     cuts = np.sort(np.concatenate((block_starts, stops, lines.body_starts[opening[long_turn]], [len(text)])))
     starts, ends = _between(chars, cuts)
     limit = np.where(
