@@ -31,7 +31,7 @@ class Engine:
     def __init__(self, **parts: Any) -> None:
         services, self.registry = assemble(**parts)
         self.settings, self._home = services.settings, services.home
-        self.turns = Turns(services, self.registry)
+        self.turns = Turns(services, self.registry, names_server=bool(parts.get("base_url")))
 
     def run(
         self,

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, Self
+from urllib.parse import urlsplit
 
 import platformdirs
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
@@ -87,6 +88,12 @@ class Settings(Options, BaseSettings):
     @classmethod
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().absolute()
+
+    @property
+    def server(self) -> str | None:
+        """The base URL as it may be stored: without a password or a query, where a key could be."""
+        address = urlsplit(self.base_url or "")
+        return address._replace(netloc=address.netloc.rpartition("@")[2], query="").geturl() or None
 
     @classmethod
     def load(cls, **given: Any) -> Self:

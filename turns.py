@@ -29,7 +29,9 @@ from .storage.archive import Archive
 
 
 class Turns:
-    def __init__(self, services: Services, registry: AgentRegistry) -> None:
+    def __init__(self, services: Services, registry: AgentRegistry, *, names_server: bool) -> None:
+        # A run resumes on the server that it began on, unless an argument, and not just a variable, names another.
+        self._has_own_server = names_server or services.models.has_objects
         self.services, self._registry = replace(services, owns_threads=True), registry
         self.durability: Durability = "async"
 
@@ -76,15 +78,14 @@ class Turns:
                 "schema": form and form.schema,
                 **(state or {}),
             }
-            result = self._invoke(self.graph, inputs, thread, given, ["planner"] if plan_only else None)
-        is_typed = form and result.status == "completed" and result.output == result.trace.output
-        return replace(result, output=form.typed(result.output)) if form and is_typed else result
+            watch().form = form
+            return self._invoke(self.graph, inputs, thread, given, ["planner"] if plan_only else None)
 
     def resume(self, thread: str, answer: Any, context: dict[str, Any]) -> Result:
         with self._holding(thread):
             trace = self.services.home.threads.trace(thread, context.get("user") or self.services.settings.user)
             graph = self.graph
-            if trace.base_url and not self.services.settings.base_url and not self.services.models.has_objects:
+            if trace.base_url not in (None, self.services.settings.server) and not self._has_own_server:
                 settings = self.services.settings.model_copy(update={"base_url": trace.base_url})
                 graph = self._compiled(replace(self.services, settings=settings, models=Models(settings), loops={}))
             snapshot = graph.get_state(_config(thread))

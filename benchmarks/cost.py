@@ -12,6 +12,7 @@ import os
 import sys
 import tempfile
 import time
+from itertools import pairwise
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
@@ -57,24 +58,21 @@ def run(text, goal, scope, misses, reply_tokens, delay=0):
     )
     assert abs(dollars / 1e6 - result.ledger.cost) < 1e-9
     arrivals = sorted(seen.time for seen in server.requests)
-    waiting = delay + sum(min(later - earlier, delay) for earlier, later in zip(arrivals, arrivals[1:], strict=False))
+    waiting = delay + sum(min(later - earlier, delay) for earlier, later in pairwise(arrivals))
     return dollars / 1e6, len(server.requests), seconds, waiting
 
 
 def main():
     text = longest_filing(Path(sys.argv[1] if sys.argv[1:] else os.environ["PUBLIC_DATA"]))
-    print(
-        f"{count_tokens(text):,} tokens\n\n| Job | Reply tokens | Calls | Cost | Sent whole | Share |\n|---|--:|--:|--:|--:|--:|"
-    )
+    print(f"{count_tokens(text):,} tokens\n")
+    print("| Job | Reply tokens | Calls | Cost | Sent whole | Share |\n|---|--:|--:|--:|--:|--:|")
     for reply_tokens in (100, 1000):
         for name, (goal, scope, misses) in JOBS.items():
             dollars, calls, *_ = run(text, goal, scope, misses, reply_tokens)
             whole = (count_tokens(text + goal) * PRICES["gpt-5"][0] + reply_tokens * PRICES["gpt-5"][1]) / 1e6
             print(f"| {name} | {reply_tokens:,} | {calls} | ${dollars:.4f} | ${whole:.4f} | {dollars / whole:.1%} |")
     _, calls, seconds, waiting = run(text, *JOBS["Summary of the whole"], 100, delay=1)
-    print(
-        f"\nWith one-second replies, reading it all takes {seconds:.1f} s: {waiting:.1f} s of waiting for {calls} calls."
-    )
+    print(f"\nWith 1 s replies, reading it all takes {seconds:.1f} s: {waiting:.1f} s of waiting for {calls} calls.")
 
 
 if __name__ == "__main__":

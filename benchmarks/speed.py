@@ -91,9 +91,8 @@ def baseline(url):
     saver = SqliteSaver(sqlite3.connect("baseline.sqlite", check_same_thread=False))
     with make_engine(url) as engine:
         ours = median(lambda text: three_steps(engine, text), fresh(100_000), 9)
-    print(
-        f"| 100,000 tokens, warm | Seconds | Ours as a share |\n|---|--:|--:|\n| Planner and three steps | {ours:.3f} | |"
-    )
+    print("| 100,000 tokens, warm | Seconds | Ours as a share |\n|---|--:|--:|")
+    print(f"| Planner and three steps | {ours:.3f} | |")
     for chunk in (1000, 15_000):
         plain = map_reduce.build(ChatOpenAI(base_url=url, api_key="none"), chunk, saver)
         seconds = median(lambda text, plain=plain: plain(text, "Summarize this"), fresh(100_000), 9)

@@ -5,7 +5,6 @@ from functools import lru_cache
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
-from langchain_openai import ChatOpenAI
 
 from ..settings import MAIN_MODEL, SUMMARIZER_MODEL, Options, Settings
 from .endpoint import endpoint
@@ -57,6 +56,8 @@ class Models:
             return self.of(self._connect(name))
 
     def _client(self, name: str) -> BaseChatModel:
+        from langchain_openai import ChatOpenAI
+
         settings = self._settings
         own_server: dict[str, Any] = {"use_responses_api": False} if settings.base_url else {}
         return ChatOpenAI(

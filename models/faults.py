@@ -7,7 +7,6 @@ from email.utils import parsedate_to_datetime
 from time import time
 from typing import Literal
 
-import httpx
 from langchain_core import exceptions
 
 from ..errors import AccountError, ContextEngineError, ModelError, UnreachableError
@@ -42,7 +41,7 @@ def classify(error: Exception) -> Fault:
     if isinstance(error, exceptions.ModelConnectionError):
         return "unreachable"
     # A stream that breaks off raises the HTTP library's own error, whichever of its versions the client uses.
-    broke_off = any(kind.__name__ == httpx.TransportError.__name__ for kind in type(error).__mro__)
+    broke_off = any(kind.__name__ == "TransportError" for kind in type(error).__mro__)
     retryable = getattr(error, "is_retryable", False) or isinstance(error, TimeoutError | ConnectionError)
     return "passing" if retryable or broke_off or status in (408, 409, 429) or (status or 0) >= 500 else "other"
 

@@ -3,16 +3,18 @@
 import math
 import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import Runnable
-from langchain_openai.chat_models.base import BaseChatOpenAI
 
 from ..conversation.messages import compact
 from ..errors import BudgetError, WindowError
 from ..reduction import count_tokens
 from .request import Request
+
+if TYPE_CHECKING:
+    from langchain_openai.chat_models.base import BaseChatOpenAI
 
 _TELLING = 300  # tokens: in a shorter request, the chat template's own tokens would distort the ratio
 _SMALLEST_WINDOW = 500
@@ -42,7 +44,7 @@ class Model:
 
     @property
     def speaks_chat_completions(self) -> bool:
-        return isinstance(self.chat, BaseChatOpenAI) and not self.chat._use_responses_api(self.chat.model_kwargs)
+        return _is_openai(self.chat) and not self.chat._use_responses_api(self.chat.model_kwargs)
 
     def limit(self, budget: int) -> int:
         """The most tokens, by our count, that stay within the budget and the window by the server's."""
@@ -56,7 +58,7 @@ class Model:
 
     def bound(self, request: Request, reply_tokens: int, streams: bool) -> Runnable[Any, Any]:
         settings = dict(request.settings)
-        if isinstance(self.chat, BaseChatOpenAI):
+        if _is_openai(self.chat):
             settings |= {"max_tokens": reply_tokens, "stream": streams}
             body = {**(self.chat.extra_body or {}), **settings.get("extra_body", {})}
             if self.chat.openai_api_base and self.speaks_chat_completions and not _OPENAI_NAME.match(self.name):
@@ -95,3 +97,9 @@ class Model:
         else:
             fits = 0.7 * window / traits.ratio if window else math.inf
             traits.longest_prompt = min(traits.longest_prompt, fits, 0.7 * counted)
+
+
+def _is_openai(chat: BaseChatModel) -> TypeGuard["BaseChatOpenAI"]:
+    from langchain_openai.chat_models.base import BaseChatOpenAI  # a second, which a run with no model need not pay
+
+    return isinstance(chat, BaseChatOpenAI)

@@ -127,7 +127,8 @@ def test_the_trace_holds_each_step_and_reads_back_the_same(engine, server, caplo
     assert {"context_engine.nodes.gate", "context_engine.specialists.librarian"} <= {r.name for r in caplog.records}
 
 
-def test_a_failed_run_keeps_its_trace_and_resumes_without_paying_again(make_engine, server):
+def test_a_failed_run_keeps_its_trace_and_resumes_without_paying_again(make_engine, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
     server.planner, server.answer = THREE_STEPS, failure(400, "No")
     failed = make_engine(budget=2000).run(
         "Summarize", files=[Document("r.txt", report(30_000))], user="ana", role="clerk"

@@ -40,7 +40,8 @@ def test_imports_point_down():
 
 def test_counting_and_reducing_load_no_langchain():
     script = (
-        "import sys, context_engine as c, context_engine.cli, context_engine.readers; c.reduce('One. Two. ' * 99, 'one', 20);"
+        "import sys, context_engine as c, context_engine.cli, context_engine.readers;"
+        "c.reduce('One. Two. ' * 99, 'one', 20);"
         "print(*[name for name in sys.modules if name.startswith(('langchain', 'langgraph', 'pydantic', 'rich'))])"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "\n"
