@@ -123,8 +123,12 @@ def test_a_row_deep_in_a_table_comes_with_its_header(store, write):
     rows = "".join(f"| Depot {number} | {number * 7} |\n" for number in range(600))
     table = f"Stock by site\n\n| Site | Pallets |\n|---|---|\n{rows}| Zanzibar | 31 |\n{rows}"
     store.ingest([write("t.md", FILLER + table)])
-    text = store.search("Zanzibar", budget=150).text
-    assert text.index("| Site | Pallets |") < text.index("…") < text.index("| Zanzibar | 31 |")
+    for budget in (150, 5000):
+        text = store.search("Zanzibar", budget=budget).text
+        assert text.startswith("[t.md]\n")
+        above, below = text[text.index("| Site | Pallets |") :].split("| Zanzibar | 31 |")
+        assert "…" in above
+        assert "…" in below
 
 
 def test_distant_parts_of_a_document_do_not_read_as_neighbours(store, write):
@@ -183,7 +187,7 @@ def test_files_of_one_name_are_told_apart_and_removed_by_path(store, write):
     first, second = write("2023/q/report.txt", "Sales fell."), write("2024/q/report.txt", "Sales rose.")
     store.ingest([first, second])
     assert {p.label for p in store.search("sales").passages} == {"2023/q/report.txt", "2024/q/report.txt"}
-    with pytest.raises(InputError, match="2 documents"):
+    with pytest.raises(InputError, match="Several documents"):
         store.remove("report.txt")
     store.remove("2023/q/report.txt")
     assert store.search("sales").text == "[report.txt]\nSales rose."

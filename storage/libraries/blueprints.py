@@ -52,7 +52,7 @@ class ContextLibrary(Library):
     def add(self, blueprint: Blueprint, user: str | None = None) -> None:
         """Add or replace a blueprint. It hides a shared or built-in one of the same name."""
         with self._writing(user) as shelf:
-            shelf.put(blueprint.name, blueprint.name, "", blueprint.model_dump_json(), [_found_by(blueprint)])
+            shelf.put(blueprint.name, "", blueprint.model_dump_json(), [_found_by(blueprint)])
             self._embed(shelf)
 
     def blueprints(self, user: str | None = None) -> list[Blueprint]:
@@ -88,9 +88,9 @@ class ContextLibrary(Library):
                 with shelf.transaction("DEFERRED"):
                     close = {p.document: value for p, value in self._vectors.nearest(shelf, intent, vector, 4)}
                     for entry in shelf.entries():
-                        scores.pop(entry.name, None)
+                        scores.pop(entry.key, None)
                         if entry.id in close:
-                            scores[entry.name] = close[entry.id]
+                            scores[entry.key] = close[entry.id]
         return scores
 
     @cached_property

@@ -1,6 +1,7 @@
 """From stored passages to cited text: `reduce` chooses among them, and its spans are traced back to the documents."""
 
 import json
+import os
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
@@ -11,7 +12,7 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from ...readers import Document
-from .shelf import Entry, Piece, Shelf
+from .shelf import Piece, Shelf
 
 if TYPE_CHECKING:
     from ...reduction import Reduction
@@ -45,6 +46,7 @@ class Excerpt:
     source: Passage
     text: str
     starts_in_table: bool
+    ends_document: bool
 
 
 def outline(document: Document) -> str:
@@ -62,14 +64,16 @@ def excerpts(shelf: Shelf, pieces: Iterable[Piece], shelves: Iterable[Shelf]) ->
     """The pieces in reading order, joined where they touch and cut where the citation changes."""
     for document, group in groupby(sorted(pieces), attrgetter("document")):
         (entry,) = shelf.entries("id = ?", document)
-        name, details = _distinct_name(entry, shelves), json.loads(entry.details)
-        labels = Document(name, "", tuple(map(tuple, details["places"]))).labels
+        name, details = _distinct_name(entry.key, shelves), json.loads(entry.details)
+        places = details["places"]
         for start, end in _stretches(group, details["tables"]):
-            inside = labels[bisect_right(labels, start, key=itemgetter(0)) - 1 : bisect_right(labels, (end, ""))]
-            edges = [start, *(at for at, _ in inside[1:]), end]
-            for (_, label), a, b in zip(inside, edges, edges[1:], strict=False):
-                in_table = _header(details["tables"], a) is not None
-                yield Excerpt(Passage(name, entry.key, label, a, b), shelf.text(document, a, b), in_table)
+            first, last = bisect_right(places, start, key=itemgetter(0)), bisect_left(places, end, key=itemgetter(0))
+            inside = tuple((max(at - start, 0), place) for at, place in places[max(first - 1, 0) : last])
+            labels = Document(name, "", inside).labels
+            edges = [*(start + at for at, _ in labels), end]
+            for (_, label), a, b in zip(labels, edges, edges[1:], strict=False):
+                text, in_table = shelf.text(document, a, b + 1), _header(details["tables"], a) is not None
+                yield Excerpt(Passage(name, entry.key, label, a, b), text[: b - a], in_table, len(text) == b - a)
 
 
 def _stretches(pieces: Iterable[Piece], tables: list[list[int]]) -> list[tuple[int, int]]:
@@ -92,20 +96,21 @@ def _header(tables: list[list[int]], offset: int) -> tuple[int, int] | None:
     return None
 
 
-def _distinct_name(entry: Entry, shelves: Iterable[Shelf]) -> str:
+def _distinct_name(key: str, shelves: Iterable[Shelf]) -> str:
     """The file's name, with as many folders as tell it from the others of that name."""
-    parts = PurePath(entry.key).parts
-    namesakes = "SELECT key FROM documents WHERE name = ? AND key != ?"
-    rivals = [PurePath(key).parts for s in shelves for (key,) in s.db.execute(namesakes, (entry.name, entry.key))]
-    depth = next((n for n in range(1, len(parts)) if all(rival[-n:] != parts[-n:] for rival in rivals)), len(parts))
-    return PurePath(*parts[-depth:]).as_posix()
+    parts = PurePath(key).parts
+    for depth in range(1, len(parts)):
+        ending = PurePath(*parts[-depth:])
+        if all(other == key for shelf in shelves for other in shelf.keys_ending(f"{os.sep}{ending}")):
+            return ending.as_posix()
+    return key
 
 
 def select(candidates: list[Excerpt], reduce: Callable[..., "Reduction"]) -> Found:
     """What `reduce` keeps of the candidates, laid end to end."""
     texts, offsets, at = [], [], 0
     for excerpt, following in zip(candidates, [*candidates[1:], None], strict=False):
-        texts.append(excerpt.text + (_seam(excerpt, following) if following else ""))
+        texts.append(excerpt.text + _seam(excerpt, following))
         offsets.append(at)
         at += len(texts[-1])
     if not texts:
@@ -118,13 +123,13 @@ def select(candidates: list[Excerpt], reduce: Callable[..., "Reduction"]) -> Fou
             a, b = max(start - offsets[index], 0), min(end - offsets[index], len(text))
             if text[a:b].strip():
                 passages.append(Passage(source.name, source.path, source.label, source.start + a, source.start + b))
-    return Found(cut.text.strip(), passages) if passages else Found()
+    return Found(cut.text.removeprefix("…\n").strip(), passages) if passages else Found()
 
 
-def _seam(first: Excerpt, second: Excerpt) -> str:
-    """What stands for the text between two excerpts. Kept or dropped by `reduce`, it leaves the gap marked."""
-    if (first.source.path, first.source.end) == (second.source.path, second.source.start):
+def _seam(first: Excerpt, second: Excerpt | None) -> str:
+    """What stands for the text that follows `first`. Kept or dropped by `reduce`, it leaves the gap marked."""
+    if second and (first.source.path, first.source.end) == (second.source.path, second.source.start):
         return ""
-    if second.starts_in_table:
+    if second and second.starts_in_table:
         return "| … |\n" if first.text.endswith("\n") else "\n| … |\n"
-    return "\n\n…\n\n" if first.source.label == second.source.label else "\n\n"
+    return "\n\n" if first.ends_document else "\n\n…\n\n"

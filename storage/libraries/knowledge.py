@@ -102,21 +102,22 @@ class KnowledgeStore(Library):
     def documents(self, user: str | None = None) -> list[StoredDocument]:
         """The user's own documents, then the shared ones."""
         with self._visible(user) as shelves:
-            return [StoredDocument(e.name, e.key, owner) for owner, shelf in shelves.items() for e in shelf.entries()]
+            stored = [(entry.key, owner) for owner, shelf in shelves.items() for entry in shelf.entries()]
+        return [StoredDocument(Path(key).name, key, owner) for key, owner in stored]
 
     def remove(self, name_or_path: str | Path, user: str | None = None) -> None:
         """Remove one of the user's own documents or, with no user, a shared one."""
         name = _storable(Path(name_or_path))
         with self._visible(user) as shelves:
-            keys = [entry.key for entry in shelves[user].entries()] if user in shelves else []
-            named = [key for key in keys if key.endswith(os.sep + name)]
+            shelf = shelves.get(user)
+            named = shelf.keys_ending(os.sep + name) if shelf else []
             if len(named) > 1:
-                raise InputError(f"{len(named)} documents are called {name!r}. Give a path, such as {named[0]!r}.")
+                raise InputError(f"Several documents are called {name!r}. Give a path, such as {named[0]!r}.")
             key = named[0] if named else _key(Path(name_or_path))
-            if key not in keys:
+            if not (shelf and shelf.entries("key = ?", key)):
                 whose = "shared document" if user is None else "document of this user"
                 raise InputError(f"No {whose} is called {name!r}. List the documents to see their names.")
-            self._delete(shelves[user], key)
+            self._delete(shelf, key)
 
     def _by_meaning(self, shelves: list[Shelf], query: str, budget: int) -> dict[Shelf, set[Piece]]:
         """As many of the closest passages as `budget` holds, and at least one."""
@@ -135,7 +136,7 @@ def _store(shelf: Shelf, path: Path) -> str:
         return "unchanged"
     document = read(path)
     texts = [document.text[start:end] for start, end in reduction.split(document.text, _PASSAGE_TOKENS)]
-    shelf.put(key, Path(key).name, digest, outline(document), texts)
+    shelf.put(key, digest, outline(document), texts)
     return "replaced" if old else "added"
 
 

@@ -21,8 +21,10 @@ PRAGMA journal_mode = WAL;
 BEGIN;
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 INSERT INTO settings VALUES ('id', json_quote(lower(hex(randomblob(16)))));
-CREATE TABLE documents (id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, name TEXT, digest TEXT, details TEXT);
-CREATE INDEX documents_by_name ON documents (name);
+CREATE TABLE documents (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, digest TEXT, details TEXT,
+    reversed_key TEXT UNIQUE  -- to find keys by their ending
+);
 CREATE TABLE passages (id INTEGER PRIMARY KEY, document INTEGER, start INTEGER, text TEXT);
 CREATE INDEX passages_by_document ON passages (document, start);
 CREATE VIRTUAL TABLE words USING fts5 (text, content = '', tokenize = '{fulltext.TOKENIZER}');
@@ -38,7 +40,6 @@ class Entry(NamedTuple):
 
     id: int
     key: str
-    name: str
     digest: str
     details: str
 
@@ -67,7 +68,13 @@ class Shelf:
         return json.loads(row[0]) if row else None
 
     def entries(self, where: str = "1", *values: object) -> list[Entry]:
-        return [Entry(*row) for row in self.db.execute(f"SELECT * FROM documents WHERE {where} ORDER BY key", values)]
+        rows = self.db.execute(f"SELECT id, key, digest, details FROM documents WHERE {where} ORDER BY key", values)
+        return [Entry(*row) for row in rows]
+
+    def keys_ending(self, ending: str) -> list[str]:
+        """Two at most, which tells whether an ending names one document."""
+        find = "SELECT key FROM documents WHERE reversed_key BETWEEN ? AND ? LIMIT 2"
+        return [key for (key,) in self.db.execute(find, (ending[::-1], ending[::-1] + "\U0010ffff"))]
 
     def pieces(self, ids: Iterable[int]) -> list[Piece]:
         """Those that still exist, in the order asked."""
@@ -82,12 +89,13 @@ class Shelf:
         )
         return "".join(text[max(start - at, 0) : end - at] for at, text in rows)
 
-    def put(self, key: str, name: str, digest: str, details: str, texts: Sequence[str]) -> None:
+    def put(self, key: str, digest: str, details: str, texts: Sequence[str]) -> None:
         """Store a document in place of the one with its key: all of it or, after a crash, none."""
         with self.transaction():
             self._delete(key)
             add = self.db.execute
-            document = add("INSERT INTO documents VALUES (NULL, ?, ?, ?, ?)", (key, name, digest, details)).lastrowid
+            row = (key, digest, details, key[::-1])
+            document = add("INSERT INTO documents VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
             start = 0
             for piece, text in enumerate(texts, (document or 0) * fulltext.IDS_PER_DOCUMENT):
                 add("INSERT INTO passages VALUES (?, ?, ?, ?)", (piece, document, start, text))
