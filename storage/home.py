@@ -89,4 +89,9 @@ class Home:
             if embeddings is None:
                 raise InputError("Pinecone needs an embedding model. Name one with --embedding-model.")
             store = libraries.pinecone_store(self._settings.pinecone_index, embeddings)
-        return {"embeddings": embeddings, "vector_store": store}
+        parts: dict[str, Any] = {"embeddings": embeddings, "vector_store": store}
+        if self._settings.redact and (embeddings is not None or store is not None):
+            from ..models.redaction import redact
+
+            parts["scrub"] = redact
+        return parts

@@ -1,6 +1,6 @@
 """An embedding model, and the judgement of whether two texts are close in meaning."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
 
@@ -28,19 +28,19 @@ CLOSE = 0.28  # about where unrelated passages end with all-MiniLM-L6-v2 and e5-
 
 
 class Embedder:
-    def __init__(self, embeddings: Embeddings) -> None:
-        self._embeddings = embeddings
+    def __init__(self, embeddings: Embeddings, scrub: Callable[[str], str] = str) -> None:
+        self._embeddings, self.scrub = embeddings, scrub
         names = (getattr(embeddings, field, None) for field in ("model", "model_name", "model_id"))
         self.name = next((name for name in names if isinstance(name, str)), type(embeddings).__name__)
         self.query = lru_cache(64)(self._query)  # a batch asks the same thing for every file
 
     def passages(self, texts: Sequence[str]) -> Floats:
         with reported(f"The embedding model {self.name}"):
-            return _unit(self._embeddings.embed_documents(list(texts)))
+            return _unit(self._embeddings.embed_documents([*map(self.scrub, texts)]))
 
     def _query(self, text: str) -> Floats:
         with reported(f"The embedding model {self.name}"):
-            vector: Floats = _unit([self._embeddings.embed_query(sendable(text))])[0]
+            vector: Floats = _unit([self._embeddings.embed_query(sendable(self.scrub(text)))])[0]
         return vector
 
     def closeness(self, query: Floats, passages: Floats) -> Floats:

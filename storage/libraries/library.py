@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from hashlib import sha256
 from pathlib import Path
@@ -23,14 +23,19 @@ class Library:
     folder: ClassVar[str]
 
     def __init__(
-        self, home: Path, *, embeddings: Embeddings | None = None, vector_store: VectorStore | None = None
+        self,
+        home: Path,
+        *,
+        embeddings: Embeddings | None = None,
+        vector_store: VectorStore | None = None,
+        scrub: Callable[[str], str] = str,
     ) -> None:
         self._root = Path(home) / self.folder
         self._vectors: Vectors | None = None
         if embeddings is not None or vector_store is not None:
             from .vectors import Vectors
 
-            self._vectors = Vectors(embeddings, vector_store, self.namespace)
+            self._vectors = Vectors(embeddings, vector_store, self.namespace, scrub)
 
     def forget(self, user: str) -> None:
         """Erase everything that `user` added, in the vector store too."""

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from heapq import nlargest
 from operator import itemgetter
@@ -24,11 +24,13 @@ _WIDEST = 4096
 
 
 class Vectors:
-    def __init__(self, embeddings: Embeddings | None, store: VectorStore | None, namespace: str) -> None:
+    def __init__(
+        self, embeddings: Embeddings | None, store: VectorStore | None, namespace: str, scrub: Callable[[str], str]
+    ) -> None:
         # A vector store embeds with its own model, whichever other one it is offered.
         if (embeddings := getattr(store, "embeddings", None) or embeddings) is None:
             raise InputError("The vector store does not say which model it embeds with. Name the embedding model too.")
-        self.embedder = Embedder(embeddings)
+        self.embedder = Embedder(embeddings, scrub)
         self._store = store
         self._scope = {"namespace": namespace} if "Pinecone" in type(store).__name__ else {}
 
@@ -60,7 +62,7 @@ class Vectors:
         self.purge(shelf)
         while pieces := _waiting(shelf):
             self._claim(shelf)
-            texts = [piece.text for piece in pieces]
+            texts = [self.embedder.scrub(piece.text) for piece in pieces]
             blobs: Sequence[bytes | None] = [None] * len(pieces)
             if self._store is None:
                 blobs = [row.tobytes() for row in self.embedder.passages(texts)]
@@ -134,7 +136,7 @@ class Vectors:
         (wanted,) = shelf.db.execute("SELECT count(*) FROM (SELECT 1 FROM vectors LIMIT ?)", (limit,)).fetchone()
 
         def ask(k: int, **options: Any) -> tuple[list[int], int]:
-            hits = store.similarity_search(sendable(text), k=k, **options, **self._scope)
+            hits = store.similarity_search(sendable(self.embedder.scrub(text)), k=k, **options, **self._scope)
             return [int(hit.metadata["passage"]) for hit in hits if hit.metadata.get("shelf") == key], len(hits)
 
         # LangChain has no common filter. Most stores take a mapping and some a function; the rest raise or ignore it.
