@@ -11,5 +11,6 @@ def readable(extract: str) -> str:
     before, *labelled = _LABEL.split(extract)
     points = []
     for label, text in zip(labelled[::2], labelled[1::2], strict=True):
-        points += [f"- {' '.join(passage.split())} [{label}]" for passage in _GAP.split(text) if passage.strip()]
-    return "\n".join(filter(None, [before.strip(), *points]))
+        passages = (" ".join(passage.split()) for passage in _GAP.split(text))
+        points += [f"- {p} [{label}]" for p in passages if p and not label.endswith(f", {p.lstrip('# ')}")]
+    return "\n".join(filter(None, [before.strip("…\n " if points else None), *points]))
