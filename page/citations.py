@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain
 from typing import Literal
 
 from ..reduction import search_terms
@@ -51,7 +51,7 @@ class Citations:
         self._places: dict[Sheet, dict[str, list[tuple[int, int]]]] = {sheet: defaultdict(list) for sheet in sheets}
         for sheet in sheets:
             self._named[_key(sheet.name)].append(sheet)
-            for (start, place), (end, _) in pairwise([*sheet.places, (len(sheet.text), "")]):
+            for start, end, place in sheet.extents():
                 self._places[sheet][_key(place)].append((start, end))
         self._index = cache(_Index)
 
@@ -115,32 +115,41 @@ class Citations:
     def _link(self, text: str, mention: _Mention, claim: str) -> Words:
         if not mention.ranges:
             return Words(text, "missing")
-        index = self._index(mention.sheet, mention.ranges)
-        target = Span(mention.sheet.source.id, *index.best(claim))
-        mention.sheet.cited.add(target)
-        return Words(text, "seen" if index.was_seen else "unread", target)
+        sheet = mention.sheet
+        was_seen = any(sheet.seen_within(start, end) for start, end in mention.ranges)
+        target = Span(sheet.source.id, *self._index(sheet, was_seen).best(claim, mention.ranges))
+        sheet.cited.add(target)
+        return Words(text, "seen" if was_seen else "unread", target)
 
 
 class _Index:
-    """The sentences of a place, by word. Where part of it was seen, an answer can only rest on that part."""
+    """A sheet's sentences, by word. Where part of a place was seen, an answer can only rest on that part."""
 
-    def __init__(self, sheet: Sheet, ranges: tuple[tuple[int, int], ...]) -> None:
-        seen = [part for start, end in ranges for part in sheet.seen_within(start, end)]
-        self._text, self.was_seen = sheet.text, bool(seen)
-        found = [match.span() for start, end in seen or ranges for match in _SENTENCE.finditer(sheet.text, start, end)]
-        self._sentences = found or [ranges[0]]
+    def __init__(self, sheet: Sheet, only_seen: bool) -> None:
+        self._text = text = sheet.text
+        parts = [(start, end) for start, end, _ in sheet.extents()]
+        parts = [seen for part in parts for seen in sheet.seen_within(*part)] if only_seen else parts
+        self._sentences = [match.span() for part in parts for match in _SENTENCE.finditer(text, *part)]
         self._holding: dict[str, list[int]] = defaultdict(list)
         for number, (start, end) in enumerate(self._sentences):
-            for term in search_terms(sheet.text[start:end]):
+            for term in search_terms(text[start:end]):
                 self._holding[term].append(number)
 
-    def best(self, claim: str) -> tuple[int, int]:
+    def best(self, claim: str, ranges: Sequence[tuple[int, int]]) -> tuple[int, int]:
+        runs = [(bisect_left(self._sentences, (a,)), bisect_left(self._sentences, (b,))) for a, b in ranges]
+        if not (runs := [(a, b) for a, b in runs if a < b]):
+            return ranges[0]
+
+        def holding(term: str) -> list[int]:
+            numbers = self._holding.get(term, [])
+            return list(chain(*(numbers[bisect_left(numbers, a) : bisect_left(numbers, b)] for a, b in runs)))
+
         scores: Counter[int] = Counter()
-        holders = sorted(filter(None, map(self._holding.get, search_terms(claim))), key=len)
+        holders = sorted(filter(None, map(holding, search_terms(claim))), key=len)
         for numbers in holders[: max(bisect_left(holders, _COMMON, key=len), 3)]:
-            weight = math.ceil(100 * math.log(1 + len(self._sentences) / len(numbers)))
+            weight = math.ceil(100 * math.log(1 + sum(b - a for a, b in runs) / len(numbers)))
             scores.update(dict.fromkeys(numbers, weight))
-        first = last = min(scores, key=lambda number: (-scores[number], number), default=0)
+        first = last = min(scores, key=lambda number: (-scores[number], number), default=runs[0][0])
         quoted = "".join(claim.split())
 
         def is_quoted(a: int, b: int) -> bool:

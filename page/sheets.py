@@ -14,6 +14,7 @@ from ..tracing import ExecutionTrace, Source, Span, merged
 
 Mark = Literal["kept", "read", "unread"]
 
+_INK = re.compile(r"\S")
 _START = itemgetter(1)
 _LABEL = re.compile(r"^\[([^\[\]\n]+)\]\n", re.MULTILINE)
 _BLOCK = 4000  # characters that the browser lays out together, and only when they come into view
@@ -45,6 +46,11 @@ class Sheet:
     def share(self, mark: Mark) -> float:
         return sum(end - start for start, end, each in self.stretches() if each == mark) / len(self.text)
 
+    def extents(self) -> Iterator[tuple[int, int, str]]:
+        """The whole text as ranges, each with its place."""
+        for (start, place), (end, _) in pairwise([*self.places, (len(self.text), "")]):
+            yield start, end, place
+
     def stretches(self) -> Iterator[tuple[int, int, Mark]]:
         """The whole text as ranges, each with one mark."""
         for start, end in pairwise(sorted({0, len(self.text), *_edges(self._kept + self._read)})):
@@ -61,7 +67,7 @@ class Sheet:
     def seen_within(self, start: int, end: int) -> list[tuple[int, int]]:
         near = self._seen[bisect_right(self._seen, start, key=itemgetter(2)) : bisect_left(self._seen, end, key=_START)]
         parts = ((max(span.start, start), min(span.end, end)) for span in near)
-        return [(a, b) for a, b in parts if not self.text[a:b].isspace()]
+        return [(a, b) for a, b in parts if _INK.search(self.text, a, b)]
 
     def place_at(self, offset: int) -> str:
         return self.places[bisect_right(self.places, offset, key=itemgetter(0)) - 1][1]
@@ -73,7 +79,7 @@ class Sheet:
         return "kept" if _holds(self._kept, offset) else "read" if _holds(self._read, offset) else "unread"
 
     def _block_starts(self) -> Iterator[int]:
-        for start, end in pairwise([*(offset for offset, _ in self.places), len(self.text)]):
+        for start, end, _ in self.extents():
             yield start
             while end - start > _BLOCK * 3 // 2:
                 cuts = (self.text.rfind(mark, start + _BLOCK // 2, start + _BLOCK) + 1 for mark in "\n。 ")
