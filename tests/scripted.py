@@ -50,7 +50,7 @@ def failure(status, message="Something went wrong", code=None, **headers):
     return Reply(status=status, error={"message": message, "code": code}, headers=headers)
 
 
-def calling(name, **arguments):
+def calling(name, /, **arguments):
     return Reply(calls=[(name, arguments)], finish="tool_calls")
 
 
