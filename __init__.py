@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .batch import run_batch as run_batch
     from .engine import Engine as Engine
     from .errors import ContextEngineError as ContextEngineError
     from .errors import InputError as InputError
@@ -36,6 +37,7 @@ _HOMES = {
     "build_graph": "graph.assembly",
     "count_tokens": "reduction",
     "reduce": "reduction",
+    "run_batch": "batch",
     "user_namespace": "storage.shelf",
 }
 __all__ = list(_HOMES)

@@ -35,3 +35,10 @@ class Result:
         """The object that `--json` prints."""
         paused = {"interrupts": self.interrupts} if self.interrupts else {}
         return self.trace.report() | {"status": self.status, "error": self.error} | paused
+
+
+def never_began(error: str) -> dict[str, Any]:
+    """The same object, for a run that was refused before it had a thread."""
+    ledger = {"input_tokens": 0, "output_tokens": 0, "source_tokens": 0}
+    nothing: dict[str, Any] = {"mode": None, "output": None, "thread_id": None, "warnings": [], "steps": []}
+    return {"status": "failed", "error": error, **nothing, "ledger": ledger}

@@ -6,12 +6,12 @@ import sys
 import typer
 
 from ..errors import ContextEngineError, InputError
-from . import chat, filters, libraries, records, running, serve
+from . import batch, chat, filters, libraries, records, running, serve
 from .output import note
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.callback(invoke_without_command=True)(running.example)
-for command in (running.run, chat.chat, running.resume, records.trace):
+for command in (running.run, chat.chat, running.resume, batch.batch, records.trace):
     app.command()(command)
 for command in (filters.reduce, filters.count, libraries.ingest, libraries.search, records.agents):
     app.command()(command)

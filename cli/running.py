@@ -119,7 +119,9 @@ def _report(work: Callable[["Progress"], "Result"], as_json: bool, steps_last: b
             result = work(progress)
     except ContextEngineError as error:
         if as_json:
-            show_json(_never_began(error))
+            from ..result import never_began
+
+            show_json(never_began(str(error)))
         raise
     except KeyboardInterrupt:
         note("Stopped. `context-engine threads` lists the thread, and `resume` finishes it.")
@@ -141,9 +143,3 @@ def _report(work: Callable[["Progress"], "Result"], as_json: bool, steps_last: b
     else:
         note(f"Error: {result.error} (thread {result.thread_id})")
     raise typer.Exit(2 if isinstance(result.exception, InputError) else 1)
-
-
-def _never_began(error: ContextEngineError) -> dict[str, Any]:
-    ledger = {"input_tokens": 0, "output_tokens": 0, "source_tokens": 0}
-    empty: dict[str, Any] = {"mode": None, "output": None, "thread_id": None, "warnings": [], "steps": [], "ledger": ledger}
-    return {"status": "failed", "error": str(error), **empty}

@@ -1,9 +1,11 @@
 """What the engine asks of a database, and the version of the format that it stores there."""
 
+import asyncio
+from collections.abc import AsyncIterator
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
-from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 from langgraph.store.base import BaseStore
 
 from ..errors import StorageError
@@ -30,6 +32,26 @@ class Database(Protocol):
         """Give the room of deleted data back, and leave no readable remains of it."""
 
     def close(self) -> None: ...
+
+
+class OnThreads(BaseCheckpointSaver[str]):
+    """Lets a synchronous checkpointer serve async callers too."""
+
+    async def aget_tuple(self, *args: Any, **kwargs: Any) -> CheckpointTuple | None:
+        return await asyncio.to_thread(self.get_tuple, *args, **kwargs)
+
+    async def alist(self, *args: Any, **kwargs: Any) -> AsyncIterator[CheckpointTuple]:
+        for checkpoint in await asyncio.to_thread(list, self.list(*args, **kwargs)):
+            yield checkpoint
+
+    async def aput(self, *args: Any, **kwargs: Any) -> Any:
+        return await asyncio.to_thread(self.put, *args, **kwargs)
+
+    async def aput_writes(self, *args: Any, **kwargs: Any) -> None:
+        await asyncio.to_thread(self.put_writes, *args, **kwargs)
+
+    async def adelete_thread(self, thread_id: str) -> None:
+        await asyncio.to_thread(self.delete_thread, thread_id)
 
 
 def check_format(store: BaseStore) -> None:

@@ -79,6 +79,14 @@ class Home:
             return part
 
     def _connect(self) -> "Database":
+        if url := self._settings.database_url:
+            try:
+                from .postgres import Postgres
+            except ImportError:
+                remedy = "Install them: pip install 'context-engine[postgres]'"
+                raise InputError(f"A database URL needs the PostgreSQL packages. {remedy}") from None
+            return Postgres(url.get_secret_value())
+
         from .sqlite import Sqlite
 
         return Sqlite(self._settings.home)

@@ -2,43 +2,49 @@
 
 import asyncio
 import sqlite3
-from collections.abc import AsyncIterator, Iterable, Iterator
-from contextlib import contextmanager
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-from langgraph.checkpoint.base import CheckpointTuple
+from filelock import Timeout
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.store.base import Op, Result
 from langgraph.store.sqlite import SqliteStore
 
 from ..errors import StorageError
-from .database import BUSY_SECONDS, busy, check_format
+from .database import BUSY_SECONDS, OnThreads, busy, check_format
+from .locks import locked
 from .shelf import digest
 
 
-class Saver(SqliteSaver):
-    async def aget_tuple(self, *args: Any, **kwargs: Any) -> CheckpointTuple | None:
-        return await asyncio.to_thread(self.get_tuple, *args, **kwargs)
-
-    async def alist(self, *args: Any, **kwargs: Any) -> AsyncIterator[CheckpointTuple]:
-        for checkpoint in await asyncio.to_thread(list, self.list(*args, **kwargs)):
-            yield checkpoint
-
-    async def aput(self, *args: Any, **kwargs: Any) -> Any:
-        return await asyncio.to_thread(self.put, *args, **kwargs)
-
-    async def aput_writes(self, *args: Any, **kwargs: Any) -> None:
-        await asyncio.to_thread(self.put_writes, *args, **kwargs)
-
-    async def adelete_thread(self, thread_id: str) -> None:
-        await asyncio.to_thread(self.delete_thread, thread_id)
+class Saver(OnThreads, SqliteSaver):
+    def cursor(self, transaction: bool = True) -> Any:
+        return _transaction(self.conn, self.lock)
 
 
 class Store(SqliteStore):
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
         return await asyncio.to_thread(self.batch, ops)
+
+    def _cursor(self, *, transaction: bool = True) -> Any:
+        return _transaction(self.conn, self.lock)
+
+
+@contextmanager
+def _transaction(connection: sqlite3.Connection, lock: threading.Lock) -> Iterator[sqlite3.Cursor]:
+    """It begins at the first write and is undone on an error.
+
+    LangGraph's own begins at a read, and SQLite refuses a later write at once if another process wrote between.
+    """
+    try:
+        with lock, connection, closing(connection.cursor()) as cursor:
+            yield cursor
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_FULL:
+            raise StorageError("The disk is full. Free some space, then run this again.") from None
+        raise StorageError(f"Cannot use the database ({error}). Check the disk of CONTEXT_ENGINE_HOME.") from None
 
 
 class Sqlite:
@@ -47,13 +53,14 @@ class Sqlite:
         try:
             home.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._locks.mkdir(exist_ok=True)
-            with FileLock(self._locks / "setup"):  # creating the tables races between processes
+            with locked(self._locks / "setup", BUSY_SECONDS):  # creating the tables races between processes
                 self._connection = sqlite3.connect(
                     home / "engine.sqlite", timeout=BUSY_SECONDS, check_same_thread=False, isolation_level="IMMEDIATE"
                 )
                 if not self._connection.execute("PRAGMA page_count").fetchone()[0]:
                     self._connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
                 self._connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
+                self._connection.execute("PRAGMA wal_autocheckpoint = 500")  # pages: a log of 2 MB, not 4
                 self.checkpointer, self.store = Saver(self._connection), Store(self._connection)
                 self.store.lock = self.checkpointer.lock
                 self.checkpointer.setup()
@@ -65,11 +72,11 @@ class Sqlite:
 
     @contextmanager
     def holding(self, thread: str) -> Iterator[None]:
-        try:
-            held = FileLock(self._locks / digest(thread)).acquire(timeout=BUSY_SECONDS, poll_interval=0.02)
-        except Timeout:
-            raise busy(thread) from None
-        with held:
+        with ExitStack() as held:
+            try:
+                held.enter_context(locked(self._locks / digest(thread), BUSY_SECONDS))
+            except Timeout:
+                raise busy(thread) from None
             yield
 
     def drop_history(self, thread: str) -> None:
@@ -79,8 +86,8 @@ class Sqlite:
             cursor.execute(f"DELETE FROM checkpoints WHERE {older}", (thread,))
 
     def release_space(self) -> None:
-        with self.checkpointer.lock:
-            self._connection.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+        with self.checkpointer.cursor() as cursor:
+            cursor.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         with self.checkpointer.lock:

@@ -1,5 +1,6 @@
 """Past runs: list them, read them back, delete them."""
 
+import math
 import time
 from datetime import timedelta
 
@@ -46,16 +47,23 @@ class Threads:
 
     def delete(self, *threads: str, user: str | None = None) -> None:
         """Delete threads with their checkpoints, their traces, and each source that nothing else uses."""
-        for info in [self.find(thread, user) for thread in threads]:
-            with self._database.holding(info.thread_id):
-                self._database.checkpointer.delete_thread(info.thread_id)
-                self._archive(info).delete()
-        self._database.release_space()
+        self._delete([self.find(thread, user) for thread in threads], math.inf)
 
     def delete_older_than(self, age: timedelta, user: str | None = None) -> list[str]:
-        old = [info.thread_id for info in self.all(user) if info.updated < time.time() - age.total_seconds()]
-        self.delete(*old)
-        return old
+        cutoff = time.time() - age.total_seconds()
+        return self._delete([info for info in self.all(user) if info.updated < cutoff], cutoff)
+
+    def _delete(self, threads: list[ThreadInfo], cutoff: float) -> list[str]:
+        deleted = []
+        for info in threads:
+            archive = self._archive(info)
+            with self._database.holding(info.thread_id):
+                if (now := archive.info()) and now.updated < cutoff:  # it may have been used or deleted meanwhile
+                    self._database.checkpointer.delete_thread(info.thread_id)
+                    archive.delete()
+                    deleted.append(info.thread_id)
+        self._database.release_space()
+        return deleted
 
     def _archive(self, info: ThreadInfo) -> Archive:
         return Archive(self._database.store, info.user, info.thread_id)

@@ -1,0 +1,88 @@
+"""The same workers on Dask distributed. Its scheduler queues the reports, and reruns those of a worker that dies."""
+
+import json
+import threading
+import uuid
+from concurrent.futures import Future, wait
+from functools import partial
+from typing import Any
+from urllib.parse import parse_qs, urlsplit
+
+import distributed
+
+from ..errors import ContextEngineError, InputError
+from .job import WorkerDiedError
+
+_PATIENCE = 30  # seconds for the scheduler to answer, and for a first worker to join it
+
+
+class Cluster:
+    def __init__(self, address: str, settings: dict[str, Any]) -> None:
+        # Whatever is submitted passes through the scheduler, and may be logged. So workers bring their own secrets.
+        self._own = [name for name in ("base_url", "database_url") if _holds_secret(name, settings.get(name))]
+        kept_back = {"home", "api_key", *self._own}
+        self._settings = json.dumps({name: value for name, value in settings.items() if name not in kept_back})
+        self._address = address
+        self._running: set[distributed.Future[Any]] = set()
+        try:
+            self._client: Any = distributed.Client(address, timeout=_PATIENCE / 6, set_as_default=False)  # type: ignore[no-untyped-call]
+        except (OSError, ValueError):
+            raise InputError(f"No Dask scheduler answers at {address}. Start one, or correct --scheduler.") from None
+        try:
+            self._client.wait_for_workers(1, timeout=_PATIENCE)
+        except TimeoutError:
+            self.close()
+            raise InputError(f"The scheduler has no workers. Start one with: dask worker {address}") from None
+
+    def submit(self, task: str, *arguments: Any) -> "Future[Any]":
+        if self._client.status != "running":
+            raise self._lost()
+        # As one value, so that Dask takes no part of a plan for a task or a key of its own.
+        work = partial(_perform, self._settings, self._own, task, arguments)
+        remote, future = self._client.submit(work, key=f"{task}-{uuid.uuid4().hex}"), Future[Any]()
+        self._running.add(remote)
+        remote.add_done_callback(partial(self._settle, future))
+        return future
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _settle(self, future: "Future[Any]", remote: "distributed.Future[Any]") -> None:
+        try:
+            future.set_result(remote.result())
+        except distributed.KilledWorker:
+            future.set_exception(WorkerDiedError("Dask's workers kept dying. Check their logs."))
+        except ContextEngineError as error:
+            future.set_exception(error)
+        except BaseException as error:
+            failed = ContextEngineError(f"A worker failed with {type(error).__name__}: {error}. Check its log.")
+            future.set_exception(failed if remote.status == "error" else self._lost())
+        self._running.discard(remote)
+
+    def _lost(self) -> ContextEngineError:
+        return ContextEngineError(f"The scheduler at {self._address} is gone. Start it, then run this again.")
+
+
+def _perform(settings: str, own: list[str], task: str, arguments: tuple[Any, ...]) -> Any:
+    """On a worker. Dask lets a task run on when its client has gone, so the task watches for that itself."""
+    from .worker import start
+
+    dask, stopped = distributed.get_worker(), threading.Event()
+    state = dask.state.tasks[dask.get_current_task()]
+    running = start(settings, task, arguments, stopped, own)
+    while not wait([running], timeout=0.05).done:
+        if state.state == "cancelled":
+            stopped.set()
+    return running.result()
+
+
+def _holds_secret(name: str, address: str | None) -> bool:
+    if address is None:
+        return False
+    try:
+        parts = urlsplit(address)
+    except ValueError:
+        return True
+    if name == "base_url":
+        return bool(parts.username or parts.password or parts.query)
+    return bool(not parts.scheme or parts.password or any("password" in key for key in parse_qs(parts.query)))

@@ -1,0 +1,209 @@
+"""The output file: one JSON line for each report, which is also the record of what is done."""
+
+import errno
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+from filelock import Timeout
+from pydantic import BaseModel, Field
+
+from ..errors import InputError, StorageError
+from ..storage.locks import locked
+from .job import Outcome, Report, fingerprint
+from .summary import Spend
+
+_OPENING = b'{"source": '
+_LINE_BREAKS = {
+    code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)
+}  # legal in JSON, but some readers split there
+
+
+class Notes(BaseModel):
+    """What belongs to the whole batch. It lies in a hidden file, since the output holds only reports."""
+
+    id: str = Field(default_factory=lambda: f"batch-{uuid.uuid4().hex[:8]}")
+    settings: dict[str, str] = {}  # a hash of each
+    plan: Any = None
+    planning: Spend = Spend()
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A line, without its text."""
+
+    offset: int
+    content: str
+    completed: bool
+    fallback: bool
+    first_call: float | None
+    own: Spend
+    earlier: Spend  # on the lines that this one replaced
+    whole: Spend
+
+    @classmethod
+    def of(cls, line: dict[str, Any], offset: int) -> "Entry":
+        facts, ledger = line["batch"], line["ledger"]
+        tokens = ledger.get("baseline_tokens")
+        return cls(
+            offset,
+            facts["content"],
+            line["status"] == "completed",
+            facts["fallback"],
+            facts["first_call"],
+            Spend.of(ledger),
+            Spend(**facts["earlier"]),
+            Spend(tokens, ledger["baseline_cost"]) if tokens else Spend(),
+        )
+
+
+class Output:
+    """Lines are only appended while a batch runs. Those that were replaced go when it ends, in one rename."""
+
+    def __init__(self, path: str | Path) -> None:
+        self._name, self.path = path, Path(path).expanduser().resolve()
+        self.entries: dict[str, Entry] = {}  # by the report's absolute path
+        self.notes = Notes()
+        self._stamp, self._is_tidy = "", True
+        self._open = ExitStack()
+
+    def __enter__(self) -> Self:
+        with self._writing():
+            if self.path.exists() and not self.path.is_file():
+                raise InputError(f"{self._name} is not a regular file. Give --out a file, such as results.jsonl.")
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                self._open.enter_context(locked(self._beside("lock"), timeout=0))
+            except Timeout:
+                raise InputError(f"Another batch is writing {self._name}. Wait for it, or use another --out.") from None
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._open.close()
+
+    def resume(self, settings: dict[str, Any], paths: Collection[str]) -> None:
+        """Take up what the file holds, if these settings made it. Otherwise nothing is touched."""
+        hashes = {name: fingerprint(value) for name, value in settings.items()}
+        self._stamp, saved = fingerprint(hashes), Notes()
+        with self._writing():
+            if self.path.exists():
+                with suppress(FileNotFoundError, ValueError):
+                    saved = Notes.model_validate_json(self._beside("batch").read_bytes())
+                self._read(paths, [name for name, value in saved.settings.items() if hashes.get(name) != value])
+            self.notes = saved if saved.settings == hashes else Notes(settings=hashes)
+            self.save_notes()
+            self.path.touch()
+            self._tidy()
+
+    def save_notes(self) -> None:
+        with self._writing():
+            self._replace(self._beside("batch"), [self.notes.model_dump_json(indent=2).encode()])
+
+    def is_done(self, report: Report) -> bool:
+        entry = self.entries.get(report.path)
+        return bool(entry and entry.content == report.content and entry.completed and not entry.fallback)
+
+    def add(self, report: Report, outcome: Outcome) -> None:
+        before, earlier = self.entries.get(report.path), Spend()
+        if before:
+            if before.completed and before.content == report.content and outcome.result["status"] != "completed":
+                return  # a result that fell back is better than none
+            earlier = before.earlier if before.first_call == outcome.first_call else before.earlier + before.own
+        facts = {"settings": self._stamp, "path": report.path, "content": report.content}
+        facts_of_run = {"fallback": outcome.fallback, "first_call": outcome.first_call, "earlier": asdict(earlier)}
+        line = {"source": report.source, **outcome.result, "batch": facts | facts_of_run}
+        text = json.dumps(line, ensure_ascii=False, default=str).translate(_LINE_BREAKS)
+        with self._writing():
+            offset = self.path.stat().st_size
+            try:
+                with self.path.open("ab") as file:
+                    file.write(f"{text}\n".encode(errors="backslashreplace"))
+            except BaseException:
+                os.truncate(self.path, offset)
+                raise
+        self.entries[report.path] = Entry.of(line, offset)
+        self._is_tidy &= before is None
+
+    def finish(self) -> None:
+        with self._writing():
+            self._tidy()
+            with self.path.open("ab") as file:
+                os.fsync(file.fileno())
+
+    def _read(self, paths: Collection[str], changed: list[str]) -> None:
+        offset = 0
+        with self.path.open("rb") as file:
+            for number, text in enumerate(file, 1):
+                self._is_tidy &= text.endswith(b"\n") and not text.isspace()
+                try:
+                    line = json.loads(text)
+                    stamp, entry = line["batch"]["settings"], Entry.of(line, offset)
+                except (ValueError, LookupError, TypeError, RecursionError):
+                    was_cut = not text.endswith(b"\n") and _OPENING.startswith(text[: len(_OPENING)])
+                    if not (was_cut or text.isspace()):
+                        message = f"Line {number} of {self._name} is not a batch's. Use another --out, or remove it."
+                        raise InputError(message) from None
+                else:
+                    if stamp != self._stamp:
+                        what = (
+                            f"another {changed[0].replace('_', ' ')}" if changed else "another goal or other settings"
+                        )
+                        raise InputError(f"{self._name} was made with {what}. Use another --out, or delete the file.")
+                    # The first holds when the command is run from elsewhere, and the second when the folder has moved.
+                    path = line["batch"]["path"] if line["batch"]["path"] in paths else absolute(line["source"])
+                    self._is_tidy &= path not in self.entries
+                    self.entries[path] = entry
+                offset += len(text)
+
+    def _tidy(self) -> None:
+        def lines() -> Iterator[bytes]:
+            offset = 0
+            with self.path.open("rb") as file:
+                for path, entry in self.entries.items():
+                    file.seek(entry.offset)
+                    yield (text := file.readline().rstrip() + b"\n")
+                    self.entries[path] = replace(entry, offset=offset)
+                    offset += len(text)
+
+        if not self._is_tidy:
+            self._replace(self.path, lines())
+            self._is_tidy = True
+
+    def _replace(self, target: Path, pieces: Iterable[bytes]) -> None:
+        draft = self._beside("draft")
+        try:
+            with draft.open("wb") as file:
+                if self.path.exists():
+                    shutil.copymode(self.path, draft)
+                file.writelines(pieces)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def _beside(self, suffix: str) -> Path:
+        return self.path.with_name(f".{self.path.name}.{suffix}")
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                message = (
+                    f"The disk is full, and {self._name} keeps what was finished. Free some space, then run this again."
+                )
+                raise StorageError(message) from None
+            raise InputError(f"Cannot write {self._name}: {error.strerror}. Use another --out.") from None
+
+
+def absolute(path: str | Path) -> str:
+    """Links are not followed, since each name of a file gets a line of its own."""
+    return os.path.normpath(Path(path).absolute())

@@ -1,0 +1,152 @@
+"""A worker: one engine, which plans for a batch and runs its reports."""
+
+import json
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from contextvars import ContextVar
+from functools import lru_cache
+from typing import Any
+
+from ..engine import Engine
+from ..errors import AccountError, ContextEngineError, CostError, InputError, StorageError, UnreachableError
+from ..live import Watch, in_thread
+from ..models.spending import over_the_limit
+from ..planning.references import references
+from ..readers import Document, read_bytes
+from ..result import Result
+from ..runs.run import explain
+from ..specialists import BUILT_IN
+from ..storage.archive import ThreadInfo
+from ..tracing import ExecutionTrace
+from .job import Job, Outcome, Report, fingerprint
+from .limits import Limits
+from .summary import Spend
+
+# The planner sees a source's name, size and first words. Those of a real report would shape the plan for all.
+_ANY_REPORT = "(Many documents, each on its own subject and of any length.) "
+_SHAPING = {"user", "role", "budget", "summarizer_budget", "strategy", "redact", "reasoning_effort", "extra_body"}
+_LIMITS: ContextVar[Limits] = ContextVar("limits")
+_HIRING = threading.Lock()
+
+
+class Worker:
+    def __init__(self, parts: dict[str, Any]) -> None:
+        self.engine = Engine(**parts)
+        self._turns, self._services = self.engine.turns, self.engine.turns.services
+        self._turns.durability = "exit"  # a report resumes from its recorded calls, not from checkpoints
+        self._services.admit = lambda *call: _LIMITS.get().admit(*call)
+
+    def start(self, task: str, arguments: tuple[Any, ...], stopped: threading.Event) -> "Future[Any]":
+        return in_thread(lambda: getattr(self, task)(*arguments), Watch(stopped=stopped))
+
+    def describe(self) -> tuple[dict[str, Any], float | None, bool]:
+        """The settings that shape a result, the cost limit, and whether the database is one that machines share."""
+        settings, models = self.engine.settings, self._services.models
+        if settings.approve_plan:
+            raise InputError("A batch cannot pause for approval. Unset approve_plan, and pass a plan that you trust.")
+        main = models.main(settings).name if models.wanted(settings) else None
+        small = main and models.summarizer(settings)[0].name
+        named = {"model": main, "summarizer_model": None if small == main else small}
+        return settings.model_dump(include=_SHAPING) | named, settings.max_cost, settings.database_url is not None
+
+    def plan(self, job: Job) -> tuple[dict[str, Any], Spend]:
+        """The plan for every report, and what making it cost."""
+        stand_in = Document("report", _ANY_REPORT * (max(self.engine.settings.budget, 20_000) // 10))
+        result = self._begin(job, job.id, stand_in, plan_only=True)
+        if result.exception:
+            raise _worded(result.exception, job)
+        steps = [{"step": s.step, "agent": s.agent, "input": s.planned_input} for s in result.trace.steps]
+        if not self._reads_a_source(steps):
+            self.engine.threads.delete(job.id)  # or the next try would get this reply again
+            raise InputError(
+                "The plan reads no report, so every result would be the same. Reword the goal or the plan."
+            )
+        return {"plan": steps, "by_planner": job.plan is None}, Spend.of(result.ledger.model_dump())
+
+    def open_purse(self, job: Job, spent: float) -> None:
+        self._limits(job).open(spent)
+
+    def run(self, job: Job, report: Report, data: bytes) -> Outcome:
+        thread = f"{job.id}-{fingerprint([report.path, report.content])[:16]}"
+        try:
+            result = self._finished(thread) or self._begin(job, thread, read_bytes(data, report.source))
+        except Exception as error:
+            return Outcome(Outcome.failed(explain(error)).result, stop=_stop(error, job))
+        return Outcome(
+            result.to_json(),
+            _fell_back(result.trace),
+            min((call.started for call in result.trace.calls), default=None),
+            _stop(result.exception, job),
+            isinstance(result.exception, CostError),
+        )
+
+    def _finished(self, thread: str) -> Result | None:
+        """The result of a run that ended after its coordinator had gone. Any other is made ready to begin again."""
+        if self._info(thread) is None:
+            return None
+        database = self._services.home.database
+        with database.holding(thread):
+            info = self._info(thread)
+            if info and info.status == "completed" and not _fell_back(trace := self.engine.threads.trace(thread)):
+                return Result(trace, "completed", trace.output)
+            database.checkpointer.delete_thread(thread)  # so that no model takes the last try for a conversation
+        return None
+
+    def _info(self, thread: str) -> ThreadInfo | None:
+        with suppress(InputError):
+            return self.engine.threads.find(thread)
+        return None
+
+    def _begin(self, job: Job, thread: str, document: Document, plan_only: bool = False) -> Result:
+        _LIMITS.set(self._limits(job))
+        return self._turns.begin(
+            job.goal, thread, job.models, files=[document], plan=job.plan, schema=job.schema, plan_only=plan_only
+        )
+
+    def _limits(self, job: Job) -> Limits:
+        return Limits(job, self._services.home.database, self.engine.settings)
+
+    def _reads_a_source(self, steps: list[dict[str, Any]]) -> bool:
+        """The Assistant and a caller's own agents can reach sources that a plan does not name."""
+        agents = [self.engine.registry[step["agent"]] for step in steps]
+        may_look = any(agent.name == "Assistant" or agent.function not in BUILT_IN for agent in agents)
+        return may_look or any("SOURCE" in name for name in references(steps))
+
+
+def start(
+    settings: str, task: str, arguments: tuple[Any, ...], stopped: threading.Event, own: Sequence[str] = ()
+) -> "Future[Any]":
+    """Start a task on this process's worker for these settings. `own` names those that it must bring itself."""
+
+    def work() -> Any:
+        with _HIRING:
+            worker = _worker(settings)
+        if missing := [name for name in own if getattr(worker.engine.settings, name) is None]:
+            variable = f"CONTEXT_ENGINE_{missing[0].upper()}"
+            raise InputError(f"An address with a password is never sent to workers. Set {variable} on each.")
+        return getattr(worker, task)(*arguments)
+
+    return in_thread(work, Watch(stopped=stopped))
+
+
+@lru_cache(4)
+def _worker(settings: str) -> Worker:
+    return Worker(json.loads(settings))
+
+
+def _fell_back(trace: ExecutionTrace) -> bool:
+    return any(receipt.fallback for receipt in trace.receipts)
+
+
+def _stop(error: BaseException | None, job: Job) -> str | None:
+    """The message for an error that every other report would meet too."""
+    shared = AccountError | CostError | StorageError | UnreachableError
+    return str(_worded(error, job)) if isinstance(error, shared) else None
+
+
+def _worded(error: BaseException, job: Job) -> ContextEngineError:
+    if isinstance(error, CostError) and str(error) == str(over_the_limit(job.max_cost or 0)):
+        return CostError(f"The next call could take the batch past ${job.max_cost:g}. Rerun with a higher --max-cost.")
+    return error if isinstance(error, ContextEngineError) else ContextEngineError(explain(error))

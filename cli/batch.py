@@ -1,0 +1,126 @@
+"""The `batch` command."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Exit, Option
+
+from .options import AsJson, Plan, Schema, plan_in, schema_in, with_settings
+from .output import harmless, note, show_json
+
+if TYPE_CHECKING:
+    from ..batch import Summary
+
+_ERRORS_SHOWN = 10
+
+
+@with_settings()
+def batch(
+    goal: str,
+    paths: Annotated[list[str], Argument(metavar="PATH...", help="Files and folders.")],
+    *,
+    settings: dict[str, Any],
+    out: Annotated[Path, Option(metavar="FILE", help="The JSON Lines file to write, or to resume.")],
+    concurrency: Annotated[int, Option(help="How many reports to run at a time.")] = 16,
+    processes: Annotated[int | None, Option(help="How many worker processes.  [default: one a core]")] = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")] = None,
+    requests_per_minute: Annotated[float | None, Option(help="The most requests a minute, in all.")] = None,
+    tokens_per_minute: Annotated[float | None, Option(help="The most tokens a minute, in all.")] = None,
+    per_day: Annotated[int, Option(min=1, max=10**9, help="Reports a day, for the monthly bill.")] = 10_000,
+    plan: Plan = None,
+    schema: Schema = None,
+    as_json: AsJson = False,
+) -> None:
+    """Work toward one goal for each of many files. The same command again resumes."""
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+    from ..batch import run_batch
+    from .display import console, labelled, put
+
+    screen, errors = console(), 0
+    bar = Progress(
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+        console=screen,
+        transient=True,
+        disable=not screen.is_terminal,
+    )
+    task = bar.add_task("", total=None)
+
+    def on_progress(done: int, total: int, error: str | None) -> None:
+        nonlocal errors
+        bar.update(task, completed=done, total=total)
+        if error and (errors := errors + 1) <= _ERRORS_SHOWN:
+            screen.print(harmless(f"Failed: {error}"), soft_wrap=True)
+        if not screen.is_terminal and done % max(total // 20, 10) == 0:
+            note(f"{done:,}/{total:,}")
+
+    try:
+        with bar:
+            summary = run_batch(
+                goal,
+                paths,
+                out,
+                concurrency=concurrency,
+                processes=processes,
+                scheduler=scheduler,
+                plan=plan_in(plan),
+                schema=schema_in(schema),
+                requests_per_minute=requests_per_minute,
+                tokens_per_minute=tokens_per_minute,
+                on_progress=on_progress,
+                **settings,
+            )
+    except KeyboardInterrupt:
+        note("Stopped. Run the same command again to resume.")
+        raise Exit(130) from None
+    if as_json:
+        show_json(asdict(summary) | _derived(summary, per_day))
+    else:
+        put(
+            console(stderr=False), labelled([("Reports", _counts(summary)), *_money(summary, per_day), ("Output", out)])
+        )
+    if summary.stopped:
+        note(f"Error: {summary.stopped}")
+    raise Exit(1 if summary.failed or summary.stopped else 0)
+
+
+def _derived(summary: "Summary", per_day: int) -> dict[str, Any]:
+    return {
+        "saved_tokens": summary.saved_tokens,
+        "saved_cost": summary.saved_cost,
+        "cost_per_report": summary.cost_per_report,
+        "monthly_bill": summary.monthly_bill(per_day),
+        "monthly_bill_whole": summary.monthly_bill(per_day, with_engine=False),
+    }
+
+
+def _counts(summary: "Summary") -> str:
+    kinds = {"in an earlier run": summary.resumed, "with a fallback, which a rerun redoes": summary.fallbacks}
+    among = "; ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)
+    rest = f", {summary.remaining:,} remaining" if summary.remaining else ""
+    return f"{summary.completed:,} completed{among and f' ({among})'}, {summary.failed:,} failed{rest}"
+
+
+def _money(summary: "Summary", per_day: int) -> list[tuple[str, str]]:
+    from .display import dollars
+
+    spent, whole = summary.spent, summary.whole
+    if not spent.tokens and not whole.tokens:
+        return [("Spent", "nothing: no model was called")]
+    rows = [("Spent", f"{dollars(spent.cost)}: {spent.tokens:,} tokens, the planner's included")]
+    if not whole.tokens:
+        return rows
+    saved, share = f"{summary.saved_tokens:,} tokens", summary.saved_tokens / whole.tokens
+    if summary.saved_cost is not None and whole.cost:
+        saved, share = dollars(summary.saved_cost), summary.saved_cost / whole.cost
+    bills = [dollars(summary.monthly_bill(per_day, with_engine=with_engine)) for with_engine in (True, False)]
+    return [
+        *rows,
+        ("Whole", f"{dollars(whole.cost)}: {whole.tokens:,} tokens, to send it all to the main model"),
+        ("Saved", f"{saved} ({share:.0%}){', a loss' * (share < 0)}"),
+        ("Per report", dollars(summary.cost_per_report)),
+        ("Monthly", f"{bills[0]} at {per_day:,} reports a day; {bills[1]} without the engine"),
+    ]
