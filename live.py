@@ -35,6 +35,7 @@ class Watch:
     loop: asyncio.AbstractEventLoop | None = None
     stopped: threading.Event = field(default_factory=threading.Event)
     journal: Any = None  # held here so that the nodes of one run need not load it again
+    form: Any = None  # the schema as the caller gave it, which may be a class
     structured: Any = None  # the answer as an object of the caller's class, which state cannot hold
     streamed: bool = False
 

@@ -94,8 +94,9 @@ def _turn(engine: "Engine", line: str, as_json: bool, **arguments: Any) -> "Resu
 
 def _typed(gauge: Callable[[], str]) -> Iterator[str]:
     from prompt_toolkit import PromptSession
+    from prompt_toolkit.output import create_output
 
-    session: PromptSession[str] = PromptSession("> ", bottom_toolbar=gauge)
+    session: PromptSession[str] = PromptSession("> ", bottom_toolbar=gauge, output=create_output(sys.stderr))
     while True:
         try:
             yield session.prompt()

@@ -3,18 +3,18 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
-from .messages import groups, last_request, size, transcript
+from .messages import groups, is_history, last_request, size, transcript
 from .rules import standing
 
 # Shares of the budget. The gap between the first two is what makes summarizing occasional.
 FULL, KEPT, SUMMARY, RULES, RECALL = 0.6, 0.2, 0.1, 0.1, 0.12
-REPLIES_BETWEEN_SUMMARIES = 6
+TURNS_BETWEEN_SUMMARIES, STEPS_BETWEEN_SUMMARIES = 6, 8
 
 OBJECTIVE = (
-    "Summarize this conversation for the assistant who will continue it: the user's aims, decisions, names, "
-    "figures and open questions. Leave out greetings and small talk."
+    "Summarize this conversation for the assistant who will continue it: the user's aims and lasting instructions, "
+    "decisions, names, figures and open questions. Leave out greetings and small talk."
 )
 
 
@@ -22,48 +22,57 @@ OBJECTIVE = (
 class Memory:
     summary: str = ""
     rules: list[str] = field(default_factory=list)
-    last_id: str | None = None  # the last message that has left the window
+    turns: int = 0  # that have left the window
+    last_id: str | None = None  # the last message that has left it
     newest_id: str | None = None  # the newest message at that time
 
     def divide(self, messages: Sequence[BaseMessage]) -> tuple[list[BaseMessage], list[BaseMessage]]:
         """The messages that have left the window, and those in it. System messages and the task never leave."""
         cut, task = _after(self.last_id, messages), last_request(messages)
-        stays = [at >= cut or _is_fixed(message, task) for at, message in enumerate(messages)]
-        marked = list(zip(messages, stays, strict=True))
-        return [message for message, kept in marked if not kept], [message for message, kept in marked if kept]
+        earlier: list[BaseMessage] = []
+        staying: list[BaseMessage] = []
+        for message in messages[:cut]:
+            (earlier if is_history(message) and message is not task else staying).append(message)
+        return earlier, [*staying, *messages[cut:]]
 
-    def leaving(self, window: Sequence[BaseMessage], budget: int) -> list[BaseMessage]:
-        """The oldest messages, once the window is full and the last summary is some replies old."""
-        replies = sum(isinstance(message, AIMessage) for message in window[_after(self.newest_id, window) :])
-        if self.last_id and replies < REPLIES_BETWEEN_SUMMARIES:
+    def leaving(self, window: Sequence[BaseMessage], budget: int, least: int = 0) -> list[BaseMessage]:
+        """The oldest turns or tool steps, once the window is full and the last summary is not recent.
+
+        Each message counts for at least `least` tokens.
+        """
+        history = list(filter(is_history, window))
+        if self.last_id and not _is_due(history[_after(self.newest_id, history) :]):
             return []
-        units, task = groups(window), last_request(window)
-        sizes = [sum(map(size, unit)) for unit in units]
-        left = sum(sizes)
-        if left <= FULL * budget:
+        units = groups(history)
+        sizes = [sum(max(size(message), least) for message in unit) for unit in units]
+        if sum(sizes) <= FULL * budget:
             return []
-        leaving: list[BaseMessage] = []
-        for unit, tokens in zip(units[:-2], sizes, strict=False):  # the last answer stays, to be rewritten
-            if left <= KEPT * budget and not isinstance(unit[0], AIMessage):
-                break
-            if not _is_fixed(unit[0], task):
-                leaving += unit
-                left -= tokens
-            if left <= KEPT * budget and len(unit) > 1:
-                break
-        return leaving
+        turns = [at for at, unit in enumerate(units) if isinstance(unit[0], HumanMessage)]
+        steps = range(turns[-1] + 2 if turns else 1, len(units))
+        # The turn before a new request stays, since "make it shorter" refers to it.
+        cuts = [*turns, *steps] if steps else turns[:-1]
+        cut = next((at for at in cuts if sum(sizes[at:]) <= KEPT * budget), cuts[-1] if cuts else 0)
+        return [message for unit in units[:cut] for message in unit]
 
     def folded(
         self, leaving: Sequence[BaseMessage], newest: BaseMessage, budget: int, summarize: Callable[[str, int], str]
     ) -> "Memory":
         """This memory with the leaving messages taken in. `summarize` gets a text and the tokens that it may use."""
         text = "\n\n".join(filter(None, [self.summary, transcript(leaving)]))
-        rules = standing(self.rules, leaving, int(RULES * budget))
-        return Memory(summarize(text, int(SUMMARY * budget)), rules, leaving[-1].id, newest.id)
+        return Memory(
+            summarize(text, max(int(SUMMARY * budget), 1)) or self.summary,
+            standing(self.rules, leaving, int(RULES * budget), self.turns),
+            self.turns + sum(isinstance(message, HumanMessage) for message in leaving),
+            leaving[-1].id,
+            newest.id,
+        )
 
 
-def _is_fixed(message: BaseMessage, task: BaseMessage | None) -> bool:
-    return message is task or message.id is None or isinstance(message, SystemMessage)
+def _is_due(since: Sequence[BaseMessage]) -> bool:
+    """After some turns, or after some tool steps within one."""
+    turns = [at for at, message in enumerate(since) if isinstance(message, HumanMessage)]
+    steps = sum(isinstance(message, AIMessage) for message in since[max(turns, default=0) :])
+    return len(turns) >= TURNS_BETWEEN_SUMMARIES or steps >= STEPS_BETWEEN_SUMMARIES
 
 
 def _after(message_id: str | None, messages: Sequence[BaseMessage]) -> int:

@@ -1,12 +1,18 @@
 """Messages measured, grouped and written out."""
 
 import json
-from collections.abc import Iterable, Sequence
-from typing import Any
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from typing import Any, TypeVar
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
 from ..reduction import count_tokens
+
+M = TypeVar("M", bound=BaseMessage)
+
+EXCHANGE = re.compile(r"\n\n(?=User: |Assistant, calling )")  # where a turn or a tool step begins in a transcript
 
 _MEDIA = {"image", "image_url", "audio", "input_audio", "video", "file"}
 _MEDIA_TOKENS = 1000  # an estimate: providers count pixels and seconds, each in its own way
@@ -17,13 +23,19 @@ def compact(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
 
 
+@lru_cache(16384)
+def kept_for(text_hash: int, purpose: str) -> list[Any]:
+    """A place for what was worked out from a text. Its key is the hash, so that it keeps no huge text alive."""
+    return []
+
+
 def role(message: BaseMessage) -> str:
     return _ROLES.get(message.type, message.type)
 
 
 def size(message: BaseMessage, model: str = "gpt-5") -> int:
     """Four tokens, the text, and all else that goes on the wire with it."""
-    tokens = 4 + count_tokens(message.text, model) + count_tokens(message.name or "", model)
+    tokens = 4 + _count(message.text, model) + (_count(message.name, model) if message.name else 0)
     for block in _other_blocks(message):
         tokens += _MEDIA_TOKENS if block.get("type") in _MEDIA else count_tokens(compact(block), model)
     if isinstance(message, ToolMessage):
@@ -35,12 +47,44 @@ def size(message: BaseMessage, model: str = "gpt-5") -> int:
     return tokens
 
 
-def with_text(message: BaseMessage, text: str) -> BaseMessage:
+def with_text(message: M, text: str) -> M:
     """A copy with other text, and the same images, tool calls and id."""
     if text == message.text:
         return message
     others = _other_blocks(message)
     return message.model_copy(update={"content": [{"type": "text", "text": text}, *others] if others else text})
+
+
+def rewritten(message: BaseMessage, change: Callable[[str], str]) -> BaseMessage:
+    """A copy with every text changed: in tool calls and in blocks of data too, but not in images or signed thoughts."""
+    message = with_text(message, change(message.text))
+    update: dict[str, Any] = {}
+    if isinstance(message, AIMessage):
+        for name in ("tool_calls", "invalid_tool_calls"):
+            if calls := getattr(message, name):
+                update[name] = [{**call, "args": _changed(call["args"], change)} for call in calls]
+    elif _other_blocks(message):
+        update["content"] = [
+            block if isinstance(block, str) or block.get("type") in ("text", *_MEDIA) else _changed(block, change)
+            for block in message.content
+        ]
+    return message.model_copy(update=update) if update else message
+
+
+def is_history(message: BaseMessage) -> bool:
+    """Whether it may leave the window. A message without an id was put in for this one request."""
+    return message.id is not None and not isinstance(message, SystemMessage)
+
+
+def answered(messages: Sequence[BaseMessage]) -> list[BaseMessage]:
+    """The messages with a result for every tool call, since providers refuse a call without one."""
+    whole: list[BaseMessage] = []
+    for first, *results in groups(messages):
+        done = {getattr(result, "tool_call_id", None) for result in results}
+        calls = [*getattr(first, "tool_calls", ()), *getattr(first, "invalid_tool_calls", ())]
+        left = [call["id"] for call in calls if call["id"] and call["id"] not in done]
+        whole += [first, *results, *(ToolMessage("It did not run.", tool_call_id=i, status="error") for i in left)]
+    return whole
 
 
 def groups(messages: Sequence[BaseMessage]) -> list[list[BaseMessage]]:
@@ -57,8 +101,8 @@ def groups(messages: Sequence[BaseMessage]) -> list[list[BaseMessage]]:
 def transcript(messages: Iterable[BaseMessage]) -> str:
     lines = []
     for message in messages:
-        calls = "".join(f" {call['name']}({compact(call['args'])})" for call in getattr(message, "tool_calls", ()))
-        lines.append(f"{role(message).capitalize()}: {message.text}{calls}")
+        calls = [f", calling {call['name']}({compact(call['args'])})" for call in getattr(message, "tool_calls", ())]
+        lines.append(f"{role(message).capitalize()}{''.join(calls)}: {message.text}".rstrip())
     return "\n\n".join(lines)
 
 
@@ -68,6 +112,23 @@ def last_request(messages: Sequence[BaseMessage]) -> BaseMessage | None:
     return next((message for message in reversed(asked) if message.id), asked[-1] if asked else None)
 
 
+def _count(text: str, model: str) -> int:
+    """A request measures each message several times, and the next request most of them again."""
+    if not (known := kept_for(hash(text), model)):
+        known[:] = [count_tokens(text, model)]
+    return int(known[0])
+
+
 def _other_blocks(message: BaseMessage) -> list[dict[str, Any]]:
     blocks = message.content if isinstance(message.content, list) else []
     return [block for block in blocks if isinstance(block, dict) and block.get("type") != "text"]
+
+
+def _changed(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {_changed(name, change): _changed(item, change) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_changed(item, change) for item in value]
+    if isinstance(value, str | int) and (text := change(str(value))) != str(value):
+        return text
+    return value

@@ -7,30 +7,46 @@ from langchain_core.messages import BaseMessage, HumanMessage
 
 from ..reduction import count_tokens
 
-_SENTENCE = re.compile(r"(?:[^.!?。！？\n]|[.!?](?=[^\s]))+[.!?。！？]?")
-_OPENING = r"(?:^|[:;,—] ?)\W*(?:(?:please|and|also|but|you|must|should|to) )*"
+_SENTENCE = re.compile(r"(?:[^.!?。！？\n]|[.!?](?=\S)|(?<=\b(?:Dr|Mr|Ms|vs))\.|(?<=\.[a-z])\.)+[.!?。！？]?[”’」]?")
+_START = r"(?:^|[:;,—] ?)\W{0,4}(?:(?:please|and|also|but|so|just|you|must|should|to) ){0,4}"
 _FOR_GOOD = re.compile(
-    rf"{_OPENING}(?:always|never|remember|whenever|call me|address me)\b"
-    r"|\b(?:from now on|from here on|going forward|in (?:the )?future|for the rest of|at all times|no matter what"
-    r"|standing (?:rule|instruction|order)|(?:every|each|all|any)(?: of)?(?: your)? (?:answer|repl|response))"
-    r"|\b(?:rule|instruction)s?\b[^.:]{0,30}:"
-    r"|从现在|从今|今后|以后[都请你别不的，]|往后|始终|永远|一律|务必|记住|叫我|称呼我|规则[：:]|(?:每[次个条]|所有的?)(?:回答|回复)",
+    rf"{_START}(?:always|never|remember|whenever|(?:every|each|any) time|call me|address me|refer to)\b"
+    r"|\b(?:from (?:now|here|this point|today) on|(?:going|moving) forward|henceforth|for the rest of|at all times"
+    r"|no matter what|under no circumstances|until (?:I say|I tell|further notice)|by default|in future"
+    r"|(?:throughout|during|for|in) (?:this|our|the)(?: whole| entire)? (?:chat|conversation|session|thread)"
+    r"|(?:standing|ground|house) (?:rule|instruction|order)|(?:keep|bear) in mind|do(?: not|n['’]t) (?:ever|forget)"
+    r"|(?:every|each|all|any|your)(?: of your| future)? (?:answer|repl|response))"
+    r"|\b(?:rule|instruction|policy|constraint|preference|requirement)s?\b[^.:]{0,30}:"
+    r"|从现在|从今|今后|以后[都请你别不的，]|往后|接下来[都请你的]|始终(?![没未无])|永远|一律|务必|记住|牢记|切记|叫我|称呼我|默认"
+    r"|无论|任何时候|全程|(?:规则|规矩|要求|约定)[：:是]|(?:每[次个条]|所有的?|你的)(?:回答|回复)",
     re.IGNORECASE,
 )
 _PERHAPS = re.compile(
-    rf"{_OPENING}(?:do not|don['’]t|avoid|only|use|keep|stop|answer|reply|respond|speak|sign|end|begin|format)\b"
-    r"|\b(?:always|never|must|i prefer)\b|总是|必须|不要|不许|不得|禁止|别再|请用|只用|我喜欢|我希望",
+    rf"{_START}(?:do not|don['’]t|no|avoid|only|use|keep|stop|stick|skip|be|answer|reply|respond|speak|talk|sign|end"
+    r"|begin|start|format|spell|assume|treat|leave out|make sure|when (?:you|I)|if (?:you|I))\b"
+    r"|\b(?:always|never|must|you (?:should|may not|are to)|I(?:['’]d| would)? (?:prefer|rather|hate|dislike)"
+    r"|I(?:['’]d like| want| need| expect) you|I (?:do not|don['’]t) (?:want|like))\b"
+    r"|总是|必须|不要|不许|不准|不得|不能|禁止|避免|别[再用说提给加写]|请勿|请用|只用|只能|都要|都用|统一|保持"
+    r"|(?:回答|回复)[时要请]|我(?:不?喜欢|希望|讨厌|习惯)",
     re.IGNORECASE,
 )
-_ENDS = 600  # characters: in a longer message, the middle is pasted material and not the user's own words
+_PERSONAL = re.compile(r"\b(?:I|me|my|you|your|please|thanks)\b|[我你您咱请]|谢谢|麻烦", re.IGNORECASE)
+_OWN_WORDS = 600  # tokens: in a longer message, the middle is pasted material
+_ENDS = 400  # characters of such a message that the user may have typed
+_OPENING_TURNS, _OPENING_TOKENS = 5, 80
 
 
-def standing(rules: Sequence[str], messages: Iterable[BaseMessage], room: int) -> list[str]:
+def sentences(text: str) -> list[str]:
+    return [sentence for found in _SENTENCE.findall(text) if (sentence := found.strip())]
+
+
+def standing(rules: Sequence[str], messages: Iterable[BaseMessage], room: int, turns_before: int) -> list[str]:
     """The earlier rules and those in these messages, verbatim and in order.
 
     When they outgrow the room, those that say they are for good come first, and of those the newest and the oldest.
     """
-    said = (sentence for message in messages if isinstance(message, HumanMessage) for sentence in _rules(message.text))
+    texts = [message.text for message in messages if isinstance(message, HumanMessage)]
+    said = [rule for turn, text in enumerate(texts, turns_before) for rule in _rules(text, turn < _OPENING_TURNS)]
     found = list(dict.fromkeys(reversed([*rules, *said])))  # newest first, and a repeated rule counts as new
     from_both_ends = sorted(range(len(found)), key=lambda at: min(at, len(found) - at - 0.9))
     kept = set()
@@ -41,12 +57,15 @@ def standing(rules: Sequence[str], messages: Iterable[BaseMessage], room: int) -
     return [found[at] for at in sorted(kept, reverse=True)]
 
 
-def _rules(text: str) -> list[str]:
-    short = len(text) <= 2 * _ENDS
-    sentences = _SENTENCE.findall(text) if short else _SENTENCE.findall(text[:_ENDS])[:-1]
-    sentences += [] if short else _SENTENCE.findall(text[-_ENDS:])[1:]
-    return [
-        sentence
-        for sentence in map(str.strip, sentences)
-        if _FOR_GOOD.search(sentence) or (short and _PERHAPS.search(sentence) and not sentence.endswith(("?", "？")))
-    ]
+def _rules(text: str, is_opening: bool) -> list[str]:
+    """People set the terms as a conversation opens, so there what is short or personal counts in any wording."""
+    tokens = count_tokens(text[: 10 * _OWN_WORDS])
+    if tokens > _OWN_WORDS or len(text) > 10 * _OWN_WORDS:
+        return list(filter(_FOR_GOOD.search, sentences(text[:_ENDS])[:-1] + sentences(text[-_ENDS:])[1:]))
+    said = sentences(text)
+    statements = [sentence for sentence in said if not sentence.endswith(("?", "？"))]
+    rules = [s for s in said if _FOR_GOOD.search(s) or (s in statements and _PERHAPS.search(s))]
+    # A rule may need the sentence beside it: "My name is Ada. Always use it."
+    if tokens <= _OPENING_TOKENS and (any(map(_FOR_GOOD.search, rules)) or (is_opening and statements)):
+        return [" ".join(text.split())]
+    return [s for s in said if s in rules or (is_opening and s in statements and _PERSONAL.search(s))]

@@ -2,7 +2,9 @@
 
 from typing import Any, Literal, cast
 
+from langchain_core.runnables import RunnableConfig
 from langgraph.graph import END, START, StateGraph
+from langgraph.runtime import get_runtime
 from langgraph.types import Send
 from typing_extensions import TypedDict
 
@@ -10,7 +12,7 @@ from ..loop.fields import in_thread
 from ..nodes.executor import executor
 from ..nodes.finalize import finalize
 from ..nodes.gate import gate
-from ..nodes.intake import intake
+from ..nodes.intake import admit, intake
 from ..nodes.planner import planner
 from ..nodes.summarizer import summarizer
 from ..registry import AgentRegistry
@@ -34,6 +36,10 @@ def wire(services: Services, registry: AgentRegistry) -> StateGraph[Any, Any, An
     def extended(schema: type) -> Any:
         return cast(Any, TypedDict)(schema.__name__, schema.__annotations__ | own, total=False)
 
+    def at_start(state: State, config: RunnableConfig) -> Literal["intake"]:
+        admit(services, state, get_runtime(), config)
+        return "intake"
+
     own = in_thread(services.fields)
     graph = StateGraph(
         extended(State), services.context_schema, input_schema=extended(Input), output_schema=extended(Output)
@@ -42,7 +48,7 @@ def wire(services: Services, registry: AgentRegistry) -> StateGraph[Any, Any, An
     for node in (planner, gate, summarizer, executor, finalize):
         graph.add_node(node.__name__, Node.of(node, services, registry))
 
-    graph.add_edge(START, "intake")
+    graph.add_conditional_edges(START, at_start)
     graph.add_edge("intake", "planner")
     graph.add_edge("planner", "gate")
     graph.add_conditional_edges("gate", after_gate, ["summarizer", "executor"])

@@ -1,12 +1,12 @@
 """Async-only hooks and tools, made callable from the engine's synchronous loop."""
 
+import asyncio
 import copy
 from collections.abc import Callable
-from functools import wraps
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware
-from langchain_core.tools import BaseTool
+from langchain_core.tools import BaseTool, StructuredTool, Tool
 
 from ..live import awaited, from_async, watch
 
@@ -24,16 +24,22 @@ def sync_middleware(middleware: AgentMiddleware[Any, Any]) -> AgentMiddleware[An
         return middleware
     bridged = copy.copy(middleware)  # LangChain looks for hooks on the class
     bridged.__class__ = type(kind.__name__, (kind,), {hook: _sync_hook(middleware, hook) for hook in missing})
+    bridged.__dict__ = middleware.__dict__
     return bridged
 
 
-def sync_tool(tool: BaseTool) -> BaseTool:
-    coroutine = getattr(tool, "coroutine", None)
-    if coroutine is None or getattr(tool, "func", None):
+def sync_tool(tool: BaseTool, seconds: float) -> BaseTool:
+    """A class of the caller's must define `_run`, often only to raise, so one that defines `_arun` runs that."""
+    is_async = tool.func is None if isinstance(tool, StructuredTool | Tool) else type(tool)._arun is not BaseTool._arun
+    if not is_async:
         return tool
-    return tool.model_copy(
-        update={"func": wraps(coroutine)(lambda *args, **kwargs: awaited(coroutine(*args, **kwargs)))}
-    )
+
+    def invoke(*args: Any, **kwargs: Any) -> Any:
+        return awaited(asyncio.wait_for(tool.ainvoke(*args, **kwargs), seconds + 1))  # by then it was given up on
+
+    bridged = tool.model_copy()
+    vars(bridged)["invoke"] = invoke
+    return bridged
 
 
 def _sync_hook(middleware: AgentMiddleware[Any, Any], name: str) -> Callable[..., Any]:

@@ -17,6 +17,7 @@ class Brief:
     whole: bool = False  # the request's text must not be cut
     is_part: bool = False  # of a text that goes through in several passes
     calls: int = 0
+    written: str = ""  # the last reply as the model wrote it, and perhaps streamed it
 
     @property
     def is_answer(self) -> bool:

@@ -5,18 +5,24 @@ from typing import Any, cast, get_type_hints
 
 from langchain.agents import create_agent
 from langchain.agents.middleware import AgentState
+from langchain_core.callbacks import BaseCallbackManager
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables.config import set_config_context
 from langgraph.runtime import Runtime
 from pydantic_core import to_jsonable_python
 from typing_extensions import TypedDict
 
+from ..conversation.messages import answered
+from ..live import Event, watch
 from ..runs.run import Run
 from .bridge import sync_middleware
 from .brief import BRIEF, Brief
 from .fields import changes
 from .guards import Inner, Outer
 from .tools import BUILT_IN
+
+_MOST_NODES = 9999  # as `create_agent` sets it. A node's config would bring 25, which ends a loop after 12 tool calls.
 
 
 def converse(brief: Brief, system_prompt: str, messages: Sequence[BaseMessage], *, with_tools: bool) -> Any:
@@ -26,23 +32,29 @@ def converse(brief: Brief, system_prompt: str, messages: Sequence[BaseMessage], 
     given = {name: state[name] for name in fields if name in state}
     # Only tools and hooks can pause or act, and passes that run side by side would share one checkpoint.
     resumable = (with_tools or bool(run.services.middleware)) and not brief.is_part
-    token = BRIEF.set(brief)
-    try:
-        result = _loop(run, system_prompt, with_tools, resumable).invoke(
-            {"messages": list(messages), "sources": run.state["sources"], "profile": run.profile, **given},
-            _config(run),
-            context=run.context,
+    inputs = {"messages": list(messages), "sources": run.state["sources"], "profile": run.profile, **given}
+    with set_config_context(config := _config(run)) as context:  # or LangGraph would merge the node's config back in
+        context.run(BRIEF.set, brief)
+        result = context.run(
+            _loop(run, system_prompt, with_tools, resumable).invoke, inputs, config, context=run.context
         )
-    finally:
-        BRIEF.reset(token)
-    known = {message.id for message in messages}
-    said = [m for m in result["messages"] if m.id not in known and isinstance(m, AIMessage | ToolMessage)]
+    given_as = {message.id: message for message in messages}
+    said = answered([m for m in result["messages"] if m.id not in given_as and isinstance(m, AIMessage | ToolMessage)])
     run.updates |= changes(fields, given, result)
+    # What a hook makes of an earlier message, such as its redaction, lasts in the thread.
+    edited = [m for m in result["messages"] if m.id != run.request.id and m.content != given_as.get(m.id, m).content]
+    run.updates |= {"messages": _as_dicts(edited)} if edited else {}
+    structured, text = result.get("structured_response"), str(said[-1].text) if said else ""
     if brief.is_answer:
-        run.updates["reply"] = [message.model_dump(exclude={"response_metadata", "usage_metadata"}) for message in said]
-    if (answer := result.get("structured_response")) is not None:
-        return to_jsonable_python(answer)
-    return str(said[-1].text) if said else ""
+        run.updates["reply"], watch().structured = _as_dicts(said), structured
+        if watch().streamed and text != brief.written:
+            run.emit(Event("restart"))
+    return text if structured is None else to_jsonable_python(structured)
+
+
+def _as_dicts(messages: Sequence[BaseMessage]) -> list[dict[str, Any]]:
+    """LangGraph would stream message objects to the caller as part of the answer."""
+    return [message.model_dump(exclude={"response_metadata", "usage_metadata"}) for message in messages]
 
 
 def _loop(run: Run, system_prompt: str, with_tools: bool, resumable: bool) -> Any:
@@ -62,9 +74,14 @@ def _loop(run: Run, system_prompt: str, with_tools: bool, resumable: bool) -> An
 
 
 def _config(run: Run) -> RunnableConfig:
-    """The node's config, with the local Store where the graph has none."""
+    """The node's config, with the local Store where the graph has none, and with the loop's messages not streamed."""
     entries = run.config["configurable"].items()
     inner = {
         key: value.override(store=run.archive.store) if isinstance(value, Runtime) else value for key, value in entries
     }
-    return {**run.config, "configurable": inner}
+    callbacks = run.config.get("callbacks")
+    if isinstance(callbacks, BaseCallbackManager):
+        callbacks = callbacks.copy()
+        for handler in [each for each in callbacks.handlers if type(each).__name__.startswith("StreamMessages")]:
+            callbacks.remove_handler(handler)
+    return {**run.config, "configurable": inner, "callbacks": callbacks, "recursion_limit": _MOST_NODES}

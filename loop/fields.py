@@ -1,7 +1,7 @@
 """The caller's own state fields: kept in the thread's state, lent to the loop, and written back when they change."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Annotated, Any, NotRequired, Required, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, NotRequired, Optional, Required, get_args, get_origin, get_type_hints
 
 from langchain.agents.middleware import AgentState
 from langgraph.channels import EphemeralValue, UntrackedValue
@@ -9,7 +9,7 @@ from langgraph.channels import EphemeralValue, UntrackedValue
 from ..errors import InputError
 from ..state import StepState
 
-_REPLACEMENT = "__replacement__"
+_CHANGE = "__change__"
 
 
 def own_fields(schemas: Iterable[type]) -> dict[str, Any]:
@@ -29,18 +29,29 @@ def own_fields(schemas: Iterable[type]) -> dict[str, Any]:
 
 def in_thread(fields: Mapping[str, Any]) -> dict[str, Any]:
     """The fields' types in the thread's state. Steps that run at the same time may each write them."""
-    return {name: Annotated[_unwrapped(hint)[0], _reducer(*_unwrapped(hint)[1])] for name, hint in fields.items()}
+    hints = {name: _unwrapped(hint) for name, hint in fields.items()}
+    # LangGraph starts a field that has a reducer at its type's empty value. An optional type has none.
+    return {name: Annotated[kind if own else Optional[kind], _reducer(*own)] for name, (kind, own) in hints.items()}  # noqa: UP045
 
 
 def changes(fields: Mapping[str, Any], before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, Any]:
-    """The loop has applied each field's reducer already, so its value is marked to replace the thread's."""
+    """The loop has applied each field's reducer already, so the thread gets the value from before and after."""
     changed = (name for name in fields if name in after and after[name] != before.get(name))
-    return {name: {_REPLACEMENT: after[name]} if name in before else after[name] for name in changed}
+    return {name: {_CHANGE: [before[name], after[name]]} if name in before else after[name] for name in changed}
 
 
-def _reducer(own: Callable[[Any, Any], Any] = lambda old, new: new) -> Callable[[Any, Any], Any]:
+def _reducer(own: Callable[[Any, Any], Any] | None = None) -> Callable[[Any, Any], Any]:
     def reduce(old: Any, new: Any) -> Any:
-        return new[_REPLACEMENT] if isinstance(new, dict) and _REPLACEMENT in new else own(old, new)
+        if not (isinstance(new, dict) and _CHANGE in new):
+            return own(old, new) if own else new
+        before, after = new[_CHANGE]
+        if own is None or old == before:
+            return after
+        # A step that ran beside this one has written too, so only what this one added is merged in.
+        if isinstance(after, list | str) and after[: len(before)] == before:
+            return own(old, after[len(before) :])
+        is_sum = isinstance(after, int | float) and own(before, after - before) == after
+        return own(old, after - before if is_sum else after)
 
     return reduce
 

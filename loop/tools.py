@@ -4,6 +4,7 @@ from langchain_core.tools import BaseTool, tool
 
 from ..conversation.messages import transcript
 from ..material import Material
+from ..models.redaction import outside_personal_data
 from ..reduction import clip
 from ..runs.run import Run
 from ..storage.profiles import Profiles
@@ -30,7 +31,10 @@ def read_source(name: str, start: int = 0) -> str:
     if name not in sources:
         return f"There is no such source. There are: {clip(', '.join(sources), 200) or 'none'}."
     text, start = run.source(sources[name]), max(start, 0)
+    start = min(start, len(text))
     end = start + len(clip(text[start:], _room(run)))
+    if run.settings.redact:
+        start, end = outside_personal_data(text, start), outside_personal_data(text, end)
     run.quotes += text.locate([(start, end)])
     return text.cited(start, end) + (f"\n(Continue at start={end}, of {len(text)}.)" if end < len(text) else "\n(End.)")
 

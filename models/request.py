@@ -2,19 +2,21 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
 
-from ..conversation.messages import compact, last_request, role, size, with_text
-from ..conversation.window import Past, view
+from ..conversation.messages import compact, last_request, rewritten, role, size, with_text
+from ..conversation.window import Past, present, view
 from ..errors import BudgetError
 from ..material import shares, storable
 from ..reduction import clip, count_tokens, reduce
 from ..tracing import Span
 
 _LEAST = 24  # tokens: less of a message than this would tell a model nothing
+_ENDS = 300  # characters
 _CUT_NOTE = "(An extract. The full text did not fit.)\n"
 
 
@@ -40,69 +42,75 @@ class Request:
         return dict(+parts)
 
     def rewritten(self, change: Callable[[str], str]) -> "Request":
-        """The request with every text changed, the arguments of tool calls too."""
-        messages = [_with_arguments(with_text(message, change(message.text)), change) for message in self.messages]
-        return replace(self, messages=messages, task=change(self.task))
+        return replace(self, messages=[rewritten(m, change) for m in self.messages], task=change(self.task))
 
 
 def fit(request: Request, limit: int, model: str, scrub: Callable[[str], str] = storable) -> tuple[Request, bool]:
     """The request within the limit, and whether any text had to be cut for that. It calls no model."""
-    task = last_request(request.messages)
-    question = request.task or clip(task.text if task else "", 200, model)
-    room = limit - sum(replace(request, messages=()).parts(model).values())
-    request = replace(request, messages=view(request.messages, request.past, question, max(room, 1), model))
-    request = request.rewritten(scrub)
-    if _tokens(request, model) <= limit:
-        return request, False
-    return _cut(request, scrub(question), limit, model), True
+    question = request.task or _ends(last_request(request.messages))
+    room = max(limit - _tokens(replace(request, messages=()), model), 1)
+    messages = view(request.messages, request.past, question, limit, room, model, scrub)
+    full = replace(request, messages=messages).rewritten(scrub)
+    if _tokens(full, model) <= limit:
+        return full, False
+    # Other texts give way before the user's request does, and the past before the run fails.
+    for attempt, least in ((replace(full, whole=True), limit // 10), (full, _LEAST)):
+        with suppress(BudgetError):
+            return _cut(attempt, question, limit, max(least, _LEAST), model), True
+    bare = replace(request, messages=present(request.messages)).rewritten(scrub)
+    return _cut(bare, question, limit, _LEAST, model), True
 
 
-def _cut(request: Request, question: str, limit: int, model: str) -> Request:
-    """Extract from the longest texts until all fit, so that short ones stay whole."""
-    shortened = [_with_arguments(m, lambda text: clip(text, max(limit // 20, _LEAST), model)) for m in request.messages]
-    pieces = [_divide(message, request) for message in shortened]
+def _cut(request: Request, question: str, limit: int, least: int, model: str) -> Request:
+    """Extract from the longest texts until all fit, so that short ones stay whole. Each keeps `least` tokens."""
+    shortened = [_with_short_arguments(message, max(limit // 20, _LEAST), model) for message in request.messages]
+    task = last_request(shortened)
+    pieces = [_divide(message, request, message is task) for message in shortened]
     sizes = [count_tokens(loose, model) for loose, _ in pieces]
     fixed = _tokens(replace(request, messages=shortened), model) - sum(sizes)
-    least = _LEAST + count_tokens(_CUT_NOTE, model)
-    cap = shares(sizes, limit - fixed - 3 * sum(tokens > least for tokens in sizes))
-    if cap < min(least, max(sizes, default=0)) or fixed > limit:
-        raise BudgetError(fixed + sum(least + 3 if tokens > least else tokens for tokens in sizes), limit)
+    note = count_tokens(_CUT_NOTE, model) + 3  # tokens can form across a joint
+    if (needed := fixed + sum(min(tokens, least + note) for tokens in sizes)) > limit:
+        raise BudgetError(needed, limit)
+    cap = shares(sizes, limit - fixed)
 
     def extract(text: str) -> str:
-        return _CUT_NOTE + reduce(text, question, cap - least + _LEAST, model=model).text
+        return _CUT_NOTE + reduce(text, question, cap - note, model=model).text
 
     messages = [
-        with_text(message, "\n\n".join(filter(None, [extract(loose), task]))) if tokens > cap else message
-        for message, (loose, task), tokens in zip(shortened, pieces, sizes, strict=True)
+        with_text(message, "\n\n".join(filter(None, [extract(loose), kept]))) if tokens > cap else message
+        for message, (loose, kept), tokens in zip(shortened, pieces, sizes, strict=True)
     ]
     cut = replace(request, messages=messages)
-    over = _tokens(cut, model) - limit  # tokens can form across a joint
-    return cut if over <= 0 else _cut(request, question, limit - over, model)
+    over = _tokens(cut, model) - limit
+    return cut if over <= 0 else _cut(request, question, limit - over, least, model)
 
 
-def _divide(message: BaseMessage, request: Request) -> tuple[str, str]:
+def _divide(message: BaseMessage, request: Request, is_request: bool) -> tuple[str, str]:
     """A message's text as the part that may be cut and the part that may not."""
     text = message.text
-    if isinstance(message, SystemMessage):
+    has_task = bool(request.task) and role(message) == "user" and text.endswith(request.task)
+    if isinstance(message, SystemMessage) or (request.whole and (has_task or is_request)):
         return "", text
-    if request.task and role(message) == "user" and text.endswith(request.task):
-        return ("", text) if request.whole else (text.removesuffix(request.task), request.task)
-    return text, ""
+    return (text.removesuffix(request.task), request.task) if has_task else (text, "")
+
+
+def _ends(message: BaseMessage | None) -> str:
+    """Where a message says what it wants: what lies between may be pasted."""
+    text = message.text if message else ""
+    return text if len(text) <= 2 * _ENDS else f"{text[:_ENDS]}\n{text[-_ENDS:]}"
 
 
 def _tokens(request: Request, model: str) -> int:
     return sum(request.parts(model).values())
 
 
-def _with_arguments(message: BaseMessage, change: Callable[[str], str]) -> BaseMessage:
+def _with_short_arguments(message: BaseMessage, tokens: int, model: str) -> BaseMessage:
     if not isinstance(message, AIMessage) or not message.tool_calls:
         return message
 
-    def changed(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {name: changed(item) for name, item in value.items()}
-        if isinstance(value, list):
-            return [changed(item) for item in value]
-        return change(value) if isinstance(value, str) else value
+    def short(value: Any) -> Any:
+        text = value if isinstance(value, str) else compact(value)
+        return value if (opening := clip(text, tokens, model)) == text else opening
 
-    return message.model_copy(update={"tool_calls": [{**c, "args": changed(c["args"])} for c in message.tool_calls]})
+    calls = [{**call, "args": {name: short(v) for name, v in call["args"].items()}} for call in message.tool_calls]
+    return message.model_copy(update={"tool_calls": calls})

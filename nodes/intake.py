@@ -2,14 +2,13 @@
 
 import json
 import logging
+import re
 import uuid
 from contextlib import suppress
 from dataclasses import asdict, fields
-from itertools import takewhile
 from typing import Any, cast
-from urllib.parse import urlsplit
 
-from langchain_core.messages import BaseMessage, HumanMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.runtime import Runtime
 
@@ -18,6 +17,7 @@ from ..conversation.messages import transcript
 from ..errors import InputError
 from ..live import watch
 from ..material import Material, storable
+from ..models.structured import Form
 from ..planning.goals import lift
 from ..readers import Document, read
 from ..reduction import count_tokens
@@ -27,13 +27,17 @@ from ..runs.run import Run, given_options, store_of
 from ..runs.services import Services
 from ..settings import Options
 from ..state import Context, State, Turn
-from ..storage.archive import Archive, ThreadInfo, not_yours
+from ..storage.archive import Archive, ThreadInfo, not_yours, thread_index
 from ..storage.journal import Journal
 from ..storage.shelf import digest
 from ..summarizing.notes import extract
 from ..tracing import ExecutionTrace, Source
 
 log = logging.getLogger(__name__)
+
+_LEAST_MESSAGE = 45  # tokens that a message fills of the window: hundreds of short ones would slow every checkpoint
+_UNIQUE_ID = 20  # characters
+_SECRET = re.compile(r"(?:api|access|private)_?key|secret|password|credential|token$", re.IGNORECASE)
 
 
 def intake(services: Services, state: State, runtime: Runtime[Any], config: RunnableConfig) -> dict[str, Any]:
@@ -42,7 +46,7 @@ def intake(services: Services, state: State, runtime: Runtime[Any], config: Runn
     info = archive.info()
     foreign = (archive.shelf / "foreign").all() if info else {}
     messages: list[BaseMessage] = [message for message in state["messages"] if digest(str(message.id)) not in foreign]
-    said = _said(state, messages)
+    said, schema = _said(state, messages), state.get("schema")
     goal, pasted = lift(said, options.budget)
     sources = _sources(services, state, archive)
     if pasted:
@@ -59,7 +63,7 @@ def intake(services: Services, state: State, runtime: Runtime[Any], config: Runn
         number=journal.trace.turn,
         options=options.model_dump(),
         context=_own_context(services, runtime.context),
-        schema=state.get("schema"),
+        schema=None if schema is None else Form(schema).schema,
         given_plan=services.plan if state.get("plan") is None else state["plan"],
         message_id=str(request.id),
     )
@@ -69,7 +73,9 @@ def intake(services: Services, state: State, runtime: Runtime[Any], config: Runn
     update = {"turn": turn, "sources": [source.model_dump() for source in (*sources, *earlier)]}
     run = Run(services, cast(State, {**state, **update, "messages": messages}), runtime, config, journal)
     with run.recording():
-        staying = {message.id for message in _window(run, messages)}
+        window = _window(run, messages)
+    # Without a checkpointer the caller holds the conversation, and must get all of it back.
+    staying = {m.id for m in (window if config["configurable"].get("__pregel_checkpointer") else messages)}
     log.info("turn %d of thread %s has %d new source(s)", turn["number"], turn["thread"], len(sources))
     # As dicts, because LangGraph would stream message objects to the caller as part of the answer.
     changes = [{"type": "remove", "id": m.id, "content": ""} for m in state["messages"] if m.id not in staying]
@@ -88,24 +94,39 @@ def _options(services: Services, context: Any) -> Options:
     )
 
 
+def admit(services: Services, state: State, runtime: Runtime[Any], config: RunnableConfig) -> None:
+    """Refuse another user on the edge from START, where LangGraph can still discard their input."""
+    if "turn" in state:
+        _archive(services, state, runtime, config, services.settings.overlaid(given_options(runtime.context)).user)
+
+
 def _archive(
     services: Services, state: State, runtime: Runtime[Any], config: RunnableConfig, user: str | None
 ) -> Archive:
-    store, thread = store_of(services, runtime), str(config["configurable"].get("thread_id") or "run")
-    if last := state.get("turn"):
-        archive = Archive(store, last["options"]["user"], last["thread"])
-        if archive.user != user:
-            # LangGraph has already added the stranger's messages. They are marked, so that no model sees them.
-            owners = (last["message_id"], state.get("answer_id"))
-            for message in takewhile(lambda message: message.id not in owners, reversed(state["messages"])):
-                (archive.shelf / "foreign").put(digest(str(message.id)), True)
-            raise not_yours(thread)
-        return archive
-    if not services.owns_threads:
-        # Another checkpointer may use the same thread id with this Store. A first message tells them apart.
-        first = state["messages"][0] if state["messages"] else HumanMessage("", id=str(uuid.uuid4()))
-        thread = f"{thread}-{digest(str(first.id), first.text)[:12]}"
-    return Archive(store, user, thread)
+    store, last = store_of(services, runtime), state.get("turn")
+    thread = last["thread"] if last else _thread(services, state, config)
+    listed = last["options"] if last else thread_index(store).get(digest(thread))
+    archive = Archive(store, listed["user"] if listed else user, thread)
+    if archive.user != user:
+        # A parent graph keeps the stranger's messages in its own state. They are marked, so that no model sees them.
+        for message in reversed(state["messages"]):
+            if isinstance(message, AIMessage) or (last and message.id == last["message_id"]):
+                break
+            (archive.shelf / "foreign").put(digest(str(message.id)), True)
+        raise not_yours(config["configurable"].get("thread_id", thread))
+    return archive
+
+
+def _thread(services: Services, state: State, config: RunnableConfig) -> str:
+    named = config["configurable"].get("thread_id")
+    if services.owns_threads:
+        return str(named)
+    # Another checkpointer may use the same thread id with this Store. A first message tells them apart, and with
+    # no thread id it alone names the thread, unless its own id is one that two callers might choose.
+    first = state["messages"][0] if state["messages"] else None
+    if first is None or (named is None and len(str(first.id)) < _UNIQUE_ID):
+        return f"{named or 'run'}-{uuid.uuid4().hex[:12]}"
+    return f"{named or 'run'}-{digest(str(first.id), first.text)[:12]}"
 
 
 def _said(state: State, messages: list[BaseMessage]) -> str:
@@ -136,14 +157,13 @@ def _journal(
     turns = info.turns if info else 0
     earlier = Journal.load(archive, turns) if info and turns and info.status != "completed" else None
     again = earlier and earlier.trace.goal == goal and all(source in earlier.trace.sources for source in sources)
-    address = urlsplit(services.settings.base_url or "")
     trace = ExecutionTrace(
         thread_id=archive.thread,
         turn=turns if again else turns + 1,
         goal=goal,
         mode="model" if options.model else "extractive",
         options=options,
-        base_url=address._replace(netloc=address.netloc.rpartition("@")[2], query="").geturl() or None,
+        base_url=services.settings.server,
         sources=sources,
     )
     journal = watch().journal = services.journals[trace.thread_id, trace.turn] = Journal(archive, trace)
@@ -154,12 +174,12 @@ def _journal(
 
 
 def _own_context(services: Services, context: Any) -> dict[str, Any]:
-    """The caller's own context fields, where they are plain data."""
+    """The caller's own context fields, to resume with, where they are plain data and not named as a secret."""
     own = {}
     for name in {f.name for f in fields(services.context_schema)} - {f.name for f in fields(Context)}:
-        with suppress(AttributeError, TypeError):
-            json.dumps(value := getattr(context, name))
-            own[name] = value
+        with suppress(AttributeError, TypeError, ValueError):
+            if not _SECRET.search(name) and json.loads(json.dumps(value := getattr(context, name))) == value:
+                own[name] = value
     return own
 
 
@@ -167,15 +187,16 @@ def _window(run: Run, messages: list[BaseMessage]) -> list[BaseMessage]:
     """The messages that stay in the state. The others go to the Store whole, and into the rolling summary."""
     memory, budget = run.past.memory, run.settings.budget
     _, window = memory.divide(messages)
-    if leaving := memory.leaving(window, budget):
+    if leaving := memory.leaving(window, budget, _LEAST_MESSAGE):
 
         def summarize(text: str, limit: int) -> str:
+            material = Material(run.scrub(text))
             if not run.has_model or run.settings.strategy == "extract":
-                return extract(Material(text), "", limit).text
-            notes = reader(run, OBJECTIVE, limit).read_all(Material(text), as_one=False)
+                return extract(material, "", limit).text
+            notes = reader(run, OBJECTIVE, limit).read_all(material, as_one=False)
             if notes.problem:
                 run.warn(f"An extract took the place of the conversation's summary. {notes.problem}")
-            return notes.text or memory.summary
+            return notes.text
 
         memory = memory.folded(leaving, window[-1], budget, summarize)
         run.archive.add_chapter(transcript(leaving), asdict(memory))

@@ -130,7 +130,8 @@ class Run:
     @cached_property
     def history(self) -> list[BaseMessage]:
         """The window of the conversation before this turn's request."""
-        return [message for message in self.state["messages"] if message.id != self.state["turn"]["message_id"]]
+        _, window = self.past.memory.divide(self.state["messages"])
+        return [message for message in window if message.id != self.state["turn"]["message_id"]]
 
     @cached_property
     def past(self) -> Past:
