@@ -1,5 +1,6 @@
 """`reduce`: the sentences, rows and turns of a text that best serve an objective, within a budget."""
 
+import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -9,18 +10,17 @@ import numpy as np
 
 from ..errors import InputError
 from . import ranking
-from .characters import Floats, Ints
+from .characters import Flags, Floats, Ints
 from .lines import HEADING, PROSE, TURN
 from .matching import Matches, find_matches
 from .packing import Extract, Span
 from .places import Places, cite, stretches
 from .salience import covering, summary_scores, unusual
 from .terms import asks_for_quantity, is_general, summary_share
-from .tokens import check_limits, count_tokens, fits
+from .tokens import check_limits, clip, count_tokens, fits
 from .units import SAME_LINE, Units, find_units
 
 _TRUSTED_SHARE = 0.4  # of the query's terms must occur in the text
-_TRUSTED_DROP = 0.8  # the first unit that is left out must score less than this share of the best
 _RELEVANT = 0.55  # with `relevant_only`, a unit must score this share of the best
 
 
@@ -66,10 +66,9 @@ def reduce(
     pinned = [_locate(text, wanted) for wanted in pin if wanted.strip()]
     count_source = partial(count_tokens, text, model)
     if not text or text.isspace():
-        kept = text if fits(text, budget, model) else " "
-        return Reduction(
-            kept, [(0, len(text))] if kept == text != "" else [], count_tokens(kept, model), False, False, count_source
-        )
+        kept = text if fits(text, budget, model) else clip(text, budget, model)
+        spans = [(0, len(text))] if text and kept == text else []
+        return Reduction(kept, spans, count_tokens(kept, model), False, False, count_source)
 
     units = find_units(text)
     general = is_general(objective)
@@ -86,7 +85,7 @@ def reduce(
     trusted = False
     if focused and share > 0:
         order, drop = _by_relevance(units, matches, objective, budget, selective, model)
-        trusted = share >= _TRUSTED_SHARE and drop < _TRUSTED_DROP
+        trusted = share >= _TRUSTED_SHARE and drop < _trusted_drop(budget)
     elif selective:
         order = np.empty(0, np.intp)
     else:
@@ -115,30 +114,32 @@ def _by_relevance(
     if selective:
         scores = _scaled(scores + _scaled(close))
     prior = np.zeros(len(units))
-    if (wanted := summary_share(objective)) and (units.roles == TURN).mean() < 0.1:
+    wanted = summary_share(objective)
+    # What was said on a subject is a stretch of talk, in which no sentence stands out.
+    if wanted == 1 or (wanted and ((units.roles == TURN) | (units.speakers >= 0)).mean() < 0.5):
         prior += wanted * 1.5 * _scaled(_summary(units, budget))
     elif ((units.fragments & (units.roles == PROSE)) | (units.roles == HEADING)).mean() > 0.6:
         prior += 0.5 * unusual(units)
     order = np.argsort(-(scores + prior), kind="stable")
     last = units.sizes[order].cumsum().searchsorted(4 * budget)
     drop = float(scores[order[last:]].max(initial=0))
-    if selective:
-        # A sentence that only says why or how much is relevant through its paragraph.
-        paragraphs = np.cumsum(units.breaks != SAME_LINE)
-        touched = (
-            np.bincount(
-                paragraphs[units.starts.searchsorted(matches.positions, "right") - 1], minlength=paragraphs[-1] + 1
-            )
-            > 0
-        )
-        touched = touched[paragraphs]
-        related = touched | (touched[units.headings] & (units.headings >= 0))
-        body = units.roles != HEADING
-        if not (related & body).any():
-            body[:] = True
-        related &= body & (scores >= _RELEVANT * scores[related & body].max(initial=0))
-        order = order[related[order]]
-    return order, drop
+    return (order[_related(units, matches, scores)[order]] if selective else order), drop
+
+
+def _related(units: Units, matches: Matches, scores: Floats) -> Flags:
+    """The units that score well and have a term in their paragraph or their heading."""
+    paragraphs = np.cumsum(units.breaks != SAME_LINE)
+    holders = units.starts.searchsorted(matches.positions, "right") - 1
+    touched = np.bincount(paragraphs[holders], minlength=paragraphs[-1] + 1)[paragraphs] > 0
+    related = touched | (touched[units.headings] & (units.headings >= 0))
+    if (body := related & (units.roles != HEADING)).any():
+        related = body
+    return related & (scores >= _RELEVANT * scores[related].max(initial=0))
+
+
+def _trusted_drop(budget: int) -> float:
+    """What is left out must score under this share of the best. A small budget ends close to the best passage."""
+    return min(0.95, 0.4 * math.pow(14_000 / budget, 0.25))
 
 
 def _summary(units: Units, budget: int) -> Floats:

@@ -18,7 +18,8 @@ _IDENTIFIER = re.compile(
 # These look like identifiers but are ordinary ways to write a period or an amount.
 _PERIOD = re.compile(r"\b(?:[QH][1-4]|[1-4]Q)(?![a-z])(?:\d\d\b)?", re.IGNORECASE)
 _PREFIX = re.compile(
-    r"(?:\b|(?<=[^\x00-\x7f]))(?:FY|CY|USD|EUR|GBP|RMB|CNY|JPY|Rs|No|x|(?:mid|late|early|pre|post|top|year|end|[a-z]+-of)-)(?=\d)",
+    r"(?:\b|(?<=[^\x00-\x7f]))(?:FY|CY|USD|EUR|GBP|RMB|CNY|JPY|Rs|No|x"
+    r"|(?:mid|late|early|pre|post|top|year|end|[a-z]+-of)-)(?=\d)",
     re.IGNORECASE,
 )
 _SHORT_YEAR = re.compile(r"\b(?:FY|CY) ?'?(\d\d)\b|(?<=\b(?:19|20)\d\d[-–/])(\d\d)\b(?![-/]\d)")
@@ -29,7 +30,8 @@ _CITATION = re.compile(rf"(?<!\":)(?<!\": ){LABEL}|【[^】\n]{{1,300}}】")
 # Commas that part cells, as in a CSV row, and not thousands.
 _CELLS = re.compile(r"(?<=[^\d\s],)[-\d.,]++|(?<![\d.,])(?!\d{1,3}(?:,\d{3})++(?:\.\d+)?(?!,?\w))\d[\d.]*+,[\d.,]++")
 _TABLE_UNIT = re.compile(
-    r"\b(thousand|million|billion)s\b|(?:\bin|[$€£(]) ?(thousand|million|billion|mn|bn|m)\b|(000)s?\b(?<=['’$]000)|([千万亿]|百万)[美港欧]?元",
+    r"\b(thousand|million|billion)s\b|(?:\bin|[$€£(]) ?(thousand|million|billion|mn|bn|m)\b"
+    r"|(000)s?\b(?<=['’$]000)|([千万亿]|百万)[美港欧]?元",
     re.IGNORECASE,
 )
 
@@ -54,6 +56,7 @@ def unsupported(summary: str, source: str) -> list[str]:
     known = _read(_plain(source))
     missing: list[str] = []
 
+    claims = _IDENTIFIER.sub(lambda name: " " if _squeeze(name[0]) in known.names else name[0], claims)
     rest = list(claims)
     for start, end, readings in dates(claims):
         rest[start:end] = " " * (end - start)

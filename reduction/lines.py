@@ -1,6 +1,7 @@
 """What each line of a text is: prose, a table row, a heading, a speaker's turn or a citation label."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,7 +27,9 @@ PROSE, ROW, HEADING, TURN, CITATION, MARK = range(6)
 
 _TIME = r"(?:\[[^\]\n]{4,40}\]|\d[\d/:.,TZ -]{3,24}+(?:[AP]M)?)[ -]{0,3}"
 _NAME = r"(?:[^\W\d][\w.'’()@-]{0,24}+[ ]?){1,5}+"
-_CELL_END = r"[,;](?![\s”’)])(?!(?<=\d,)\d{3}(?:,\d{3})*+(?:\.\d+)?(?:[ )]|\.\s))"  # not a comma of prose, nor the one in "1,200"
+# A comma between cells, and not one of prose or the one in "1,200".
+_CELL_END = r"[,;](?![\s”’)])(?!(?<=\d,)\d{3}(?:,\d{3})*+(?:\.\d+)?(?:[ )]|\.\s))"
+# What the opening of a line gives away. An item (a bullet, a JSON key, a log's time) only says that a new line begins.
 _OPENER = re.compile(
     rf"""\n[ \t]*+(?=\S)(?:
       (?P<heading>\#{{1,6}}[ ]|={{2,6}}[ ]?\w|-{{3}}[ ]\w)
@@ -34,7 +37,8 @@ _OPENER = re.compile(
         [^\n,;]{{0,40}}+{_CELL_END}[^\n,;]{{0,60}}+(?:{_CELL_END}|(?=\r?\n)(?<![.:])))
     | (?P<citation>{LABEL}(?=[ \t\r]*\n))
     | (?P<mark>{GAP}(?=\r?\n))
-    | (?P<turn>(?=[^\n:：<]{{0,90}}+[:：<])(?:{_TIME})?(?:\*{{0,2}}{_NAME}\*{{0,2}}(?::\*{{0,2}}(?=[ ]\S)|：(?=\S))|<[\w-]{{1,24}}>(?=[ ])))
+    | (?P<turn>(?=[^\n:：<]{{0,90}}+[:：<])(?:{_TIME})?
+        (?:\*{{0,2}}{_NAME}\*{{0,2}}(?::\*{{0,2}}(?=[ ]\S)|：(?=\S))|<[\w-]{{1,24}}>(?=[ ])))
     | (?P<item>[-*•●▪◦\uf0b7][ \t]|\d{{1,3}}(?:\.\d{{1,2}})*[.)][ ]|\d{{1,3}}、|[{{}}\[\]]|"[^"\n]{{1,60}}":
         | [\d/-]{{8,10}}[ T]\d\d:|\d\d:\d\d:|(?:INFO|WARN|ERROR|DEBUG))
     )""",
@@ -70,13 +74,25 @@ def find_lines(chars: Characters) -> Lines:
     first, last = chars.kinds[starts], chars.kinds[ends - 1]
     length = ends - starts + count_between(chars.ideographs, starts, ends)
     closed = (last == STOP) | (chars.kinds[ends - 2] == STOP) & (last < IDEOGRAPH)
+    full = length >= min(max(0.7 * length.max(), 30), 64)
+    # A wrapped sentence can put "as follows:" at the start of a line. A real speaker's name comes back.
+    doubtful = (roles == TURN) & (first >= IDEOGRAPH) & before((roles == PROSE) & full & ~closed) & ~spaced
+    if doubtful.any():
+        names = {line: chars.text[starts[line] : body_starts[line]] for line in (roles == TURN).nonzero()[0]}
+        turns = Counter(names.values())
+        false = [
+            line
+            for line in doubtful.nonzero()[0]
+            if turns[names[line]] < 2 or (first[line] == LOWER and " " in names[line])
+        ]
+        roles[false], opens[false] = PROSE, False
     lower = (first == LOWER) & ~opens
 
     # A PDF's table has no rules: its rows are the lines that end in figures.
     tail = chars.kinds[np.maximum(ends[:, None] - _TAIL, starts[:, None])]
     letters = ((tail >= UPPER) | (tail == IDEOGRAPH)).sum(1)
     figures = (letters <= 1) & (tail == DIGIT).any(1) & ~closed & (length < 240) & ~after(lower & (letters > 1))
-    row = (roles == ROW) | figures & ~opens
+    row = (roles == ROW) & (chars.codes[ends - 1] != ord("。")) | figures & ~opens
     caption = ~row & ~closed & (length < _CAPTION) & (roles == PROSE)
     tables = _tables(row, caption, spaced & (roles == ROW) | spaced & ~row & after(spaced | ~row))
     in_table = tables >= 0
@@ -84,8 +100,8 @@ def find_lines(chars: Characters) -> Lines:
     roles[in_table] = ROW
     caption &= ~in_table
 
+    # A line is wrapped when the one above ran to the margin, or stopped in mid-sentence.
     plain = roles == PROSE
-    full = length >= min(max(0.7 * length.max(), 30), 64)
     runs_on = (plain | (roles == TURN)) & (chars.codes[ends - 1] != ord(":"))
     unfinished = chars.codes[ends - 1] == ord(",")
     wrapped = (
@@ -94,6 +110,8 @@ def find_lines(chars: Characters) -> Lines:
         & before(runs_on)
         & (before(full | unfinished) & ~spaced | lower & before(~closed & (length > 20)))
     )
+
+    # A heading is a short line that stands alone and does not end as a sentence does.
     title = plain & (length < _SHORT) & ~closed & ~lower & ~unfinished & ~wrapped & ~after(wrapped)
     title &= (
         (chars.codes[ends - 1] != ord(":")) & (first >= IDEOGRAPH) & (length > 3) & (~figures | after(roles == TURN))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from Stemmer import Stemmer
+from Stemmer import Stemmer  # type: ignore[import-not-found]
 
 from .characters import FOREIGN, Characters, Ints
 from .terms import content_words, fold, is_unspaced
@@ -78,15 +78,15 @@ def find_matches(chars: Characters, queries: Sequence[str]) -> Matches:
         return Matches(words, pairs, phrases, np.empty(0, np.intp), np.empty(0, np.intp))
     terms, starts, ends = _find_words(chars, numbers)
     if ideographs := {ord(stem): number for stem, number in numbers.items() if is_unspaced(stem)}:
-        table = np.full(0x10000, -1, np.int16)
+        table = np.full(0x10000, -1, np.intp)
         table[list(ideographs)] = list(ideographs.values())
-        found = table.take(chars.codes.take(chars.ideographs))
+        found: Ints = table.take(chars.codes.take(chars.ideographs))
         at = chars.ideographs[found >= 0]
         order = np.argsort(np.concatenate((starts, at)), kind="stable")
         # The end is set back so that only the very next character is near enough to make a pair.
-        terms, starts, ends = (
-            np.concatenate(both)[order] for both in ((terms, found[found >= 0]), (starts, at), (ends, at + 1 - _NEAR))
-        )
+        ends = np.concatenate((ends, at + 1 - _NEAR))[order]
+        terms = np.concatenate((terms, found[found >= 0]))[order]
+        starts = np.concatenate((starts, at))[order]
 
     pair_numbers = np.full((len(words), len(words)), -1, np.int16)
     for number, pair in enumerate(pairs, len(words)):

@@ -33,7 +33,8 @@ NUMBER = re.compile(
     re.IGNORECASE,
 )
 
-_ONES = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
+_ONES = """zero one two three four five six seven eight nine ten
+eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"""
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
 _WORDS = (
@@ -68,8 +69,10 @@ _DATES = re.compile(
     | (?P<either>{_DAY})[-/.](?P<other>{_DAY})(?:[-/.](?P<y3>{_YEAR})|/(?P<short>\d\d)(?!\d))
     | (?:(?P<y4>\d{{4}}|[〇零一二三四五六七八九]{{4}})\s?年\s?)?(?P<m4>\d\d?|十?[一二三四五六七八九]|十)\s?月
       (?:\s?(?P<d4>\d\d?|[一二三四五六七八九十]{{1,3}})\s?[日号])?
-    | (?P<d5>{_DAY})(?:st|nd|rd|th)?(?:\s+day)?(?:\s+of)?[\s-]{{1,3}}(?P<m5>{_MONTH})(?!\s{_DAY})(?:,?[\s-]{{1,3}}(?P<y5>{_YEAR}))?
-    | (?P<m6>{_MONTH})(?:\s{{1,3}}(?P<d6>{_DAY})(?:st|nd|rd|th)?(?![.,]\d{{1,3}}\b|%))?(?:(?:,|\sof)?\s{{0,3}}(?P<y6>{_YEAR}))?
+    | (?P<d5>{_DAY})(?:st|nd|rd|th)?(?:\s+day)?(?:\s+of)?[\s-]{{1,3}}(?P<m5>{_MONTH})(?!\s{_DAY})
+      (?:,?[\s-]{{1,3}}(?P<y5>{_YEAR}))?
+    | (?P<m6>{_MONTH})(?:\s{{1,3}}(?P<d6>{_DAY})(?:st|nd|rd|th)?(?![.,]\d{{1,3}}\b|%))?
+      (?:(?:,|\sof)?\s{{0,3}}(?P<y6>{_YEAR}))?
     )""",
     re.VERBOSE | re.IGNORECASE,
 )
@@ -117,10 +120,8 @@ def spelt_numbers(text: str) -> Iterator[tuple[str, Number]]:
         whole, _, fraction = found[0].lower().partition("点")
         words = re.findall(r"[a-z]+|[^\x00-\x7f]", whole.replace(" and ", " "))
         words = [word for word in words if word in _WORDS or word in _MULTIPLIERS]
-        if (
-            not words
-            or (text[max(found.start() - 2, 0) : found.start()].strip()[-1:].isdigit()
-            and words[0] in _MULTIPLIERS)
+        if not words or (
+            text[max(found.start() - 2, 0) : found.start()].strip()[-1:].isdigit() and words[0] in _MULTIPLIERS
         ):
             continue
         value = Decimal(_add_up(words))

@@ -61,7 +61,7 @@ def relevance(units: Units, matches: Matches, model: str, *, quantity: bool) -> 
         np.add.at(counts.ravel(), rows[matches.terms] * len(units) + holders, np.float32(1))
         counts, weight = counts[:-1], weights[terms]
         own = counts + _inherited(counts, units, heading_starts)
-        near, far = (own + _from_neighbours(counts, distances / reach) for reach in (_NEAR, _WIDE))
+        near, far = (own + _from_neighbours(counts, distances / np.float32(reach)) for reach in (_NEAR, _WIDE))
         close += 0.7 * _saturate(own, weight, 0.6) + _saturate(near, weight, 0.7)
         wide += 2.5 * _saturate(far, weight, 1.3)
 
@@ -107,7 +107,7 @@ def _rarity(word: str, model: str) -> float:
 
 
 def _distances(units: Units) -> Counts:
-    """From each unit to the next, in characters. A subject lasts longer in a table or a conversation than in prose."""
+    """From each unit to the next, in characters. A subject lasts longer in a table or in talk than in prose."""
     spoken = (units.roles == TURN) | (units.speakers >= 0)
     sizes = units.sizes * np.where(units.roles == ROW, 0.3, np.where(spoken, 0.5, 1))
     marked = units.chars.codes[units.starts] == ord("#")  # a Markdown heading is certain, any other is a guess
@@ -117,7 +117,7 @@ def _distances(units: Units) -> Counts:
 
 
 def _from_neighbours(counts: Counts, distances: Counts) -> Counts:
-    """The other units' counts, decaying with distance. An answer follows its subject, so they reach half as far back."""
+    """The other units' counts, decaying with distance. Answers follow their subject: they reach half as far back."""
     forward, backward = counts.copy(), counts.copy()
     decay, step = np.exp(-distances), 1
     # Each round doubles the reach, so a hundred neighbours take seven array operations.

@@ -38,20 +38,23 @@ _CHINESE_STOP = re.compile(
 )
 
 _KINDS = (
-    "text|document|doc|file|source|material|content|report|filing|paper|article|post|page|book|chapter|story|transcript"
-    "|call|meeting|conversation|chat|thread|interview|contract|agreement|presentation|deck|log|output|result|pdf|note|10-[kq]"
+    "text|document|doc|file|report|filing|paper|article|post|book|story|transcript"
+    "|call|meeting|conversation|chat|thread|interview|contract|agreement|presentation|deck|log|pdf|10-[kq]"
 )
 # How an objective names the whole text, and the form that it wants. Neither is a subject.
 _FRAME = re.compile(
-    rf"\b(?:this|these|the|attached) (?:(?!(?:of|in|on|from|for|and|about|this|the)\b)[\w'’-]+ ){{0,3}}?(?:{_KINDS})s?\b(?<!the results)"
-    r"|\b(?:this|these) [\w-]+(?: [\w-]+)?\W*$"
+    rf"\b(?:this|these|the|attached) (?:(?!(?:of|in|on|from|for|and|about|this|the)\b)[\w'’-]+ ){{0,3}}?"
+    rf"(?:{_KINDS})s?\b"
+    r"|\b(?:this|these) [\w-]+(?: [\w-]+)?\W{0,9}$"
     r"|\b(?:\d+|one|two|three|four|five|six|ten|few)[ -](?:\w+ )?(?:word|sentence|paragraph|bullet|point|line|page)s?\b"
-    r"|\bin (?:plain )?(?:english|chinese)\b|\bfor (?:an? |the |my )?(?:busy )?(?:executive|manager|reader|investor|board)s?\b"
+    r"|\bin (?:plain )?(?:english|chinese)\b"
+    r"|\bfor (?:an? |the |my )?(?:busy )?(?:executive|manager|reader|investor|board)s?\b"
     r"|(?:这|那|本|该|此|整|全)[一篇份个段次场些]?\w{0,6}?(?:文章|文档|文件|文本|报告|年报|财报|会议|对话|合同|材料|记录|论文)"
     r"|[\d一二两三四五十百几]+[句个条字点]话?|[中英]文"
 )
 _GENERAL = frozenset(
-    f"""{_KINDS.replace("|", " ")} documents sources files contents everything whole entire full overall general main key
+    f"""{_KINDS.replace("|", " ")} documents source sources files material content contents page notes output
+    everything whole entire full overall general main key
     major important essential top point points idea ideas theme themes topic topics finding findings fact facts things
     information highlights outline abstract digest rundown sum condense shorten compress reduce brief short shorter
     concise quick executive high level bullet bullets write make provide create produce prepare keep read list happened
@@ -100,12 +103,14 @@ def search_terms(text: str) -> list[str]:
 def is_general(objective: str) -> bool:
     """Whether the objective asks about the text as a whole and names no subject, as "summarize this" does."""
     plain = " ".join(objective.lower().split())
-    subject = _CHINESE_GENERAL.sub(" ", _CHINESE_STOP.sub(" ", _FRAME.sub(" ", plain)))
+    if _SUMMARY.search(plain) or re.search("about|这|本|该", plain) or not plain.endswith("?"):
+        plain = _FRAME.sub(" ", plain)  # but "What is the supply agreement?" asks about a subject
+    subject = _CHINESE_GENERAL.sub(" ", _CHINESE_STOP.sub(" ", plain))
     return _GENERAL.issuperset(content_words(subject))
 
 
 def summary_share(objective: str) -> float:
-    """How far a focused objective also wants a summary: wholly in "Summarize this. Mind the risks.", partly in "key risks"."""
+    """How far a focused objective wants a summary too: wholly in "Recap. Mind the risks", partly in "key risks"."""
     asking = [clause for clause in re.split(r"[.,;:!?\n。，；：]", objective) if _SUMMARY.search(clause)]
     return 1.0 if any(map(is_general, asking)) else 0.3 * bool(asking)
 

@@ -14,13 +14,16 @@ SAME_LINE, NEW_LINE, NEW_PARAGRAPH, NEW_SECTION = range(4)
 
 _ABBREVIATIONS = (
     "Mr|Ms|Dr|St|No|no|Co|Jr|Sr|Mt|vs|pp|cf|al|Rs",
-    "Mrs|Inc|Ltd|Fig|Sec|Art|Nos|Vol|Rev|Gen|Sen|Rep|Gov|Hon|est|Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sep|Oct|Nov|Dec",
+    "Mrs|Inc|Ltd|Fig|Sec|Art|Nos|Vol|Rev|Gen|Sen|Rep|Gov|Hon|est",
+    "Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sep|Oct|Nov|Dec",
     "Corp|Prof|Sept|Dept|Bros|excl|incl|Capt",
     "approx",
 )
 _SENTENCE_END = re.compile(
-    r"[。！？।]++[”’」』）]*+"
-    r"""|[.!?]["'”’)\]]{0,3}+(?=\s++[^\sa-z,;]|[\u4e00-\u9fff])(?<!\b[A-Z]\.)(?<!\.[a-z]\.)(?<!^\d\.)(?<!^\d\d\.)(?<!  \d\.)(?<!  \d\d\.)(?<!^\d\.\d\.)"""
+    r"(?<![。！？।])[。！？।]++[”’」』）]*+"
+    r"""|[.!?]["'”’)\]]{0,3}+(?=\s++[^\sa-z,;]|[\u4e00-\u9fff])"""
+    r"(?<!\b[A-Z]\.)(?<!\.[a-z]\.)"  # not an initial, or "e.g."
+    r"(?<!^\d\.)(?<!^\d\d\.)(?<!  \d\.)(?<!  \d\d\.)(?<!^\d\.\d\.)"  # nor a clause's number
     + "".join(rf"(?<!\b(?:{words})\.)" for words in _ABBREVIATIONS),
     re.MULTILINE,
 )

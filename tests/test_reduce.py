@@ -105,6 +105,13 @@ def test_fault_09_rows_keep_their_title_and_header_and_gaps_are_marked(row):
     assert "…" in lines[lines.index(header) : lines.index(wanted)] and lines[-1] == "…"
 
 
+def test_fault_08_a_colon_in_a_wrapped_sentence_is_not_taken_for_a_speaker():
+    sentence = "The zebra is insured against every kind of loss that befalls it,\nexcept the following: fire and theft."
+    for budget in range(10, 40):
+        kept = reduce(buried(sentence), "zebra", budget).text
+        assert sentence in kept or "zebra" not in kept
+
+
 def test_fault_03_special_tokens_nul_and_surrogates_survive_as_text():
     odd = "The zebra wrote <|endoftext|> and \0 and \ud800 here."
     assert odd in reduce(buried(odd), "zebra", 60).text
@@ -230,6 +237,8 @@ def test_an_objective_without_a_subject_is_general(objective):
         "What are the risks in this report?",
         "Who signed the contract?",
         "Who owns this patent?",
+        "What were the audit results?",
+        "What is the supply agreement?",
         "总结违约责任",
     ],
 )
