@@ -151,7 +151,7 @@ class SourceUse(BaseModel):
 
 
 class Baseline(BaseModel):
-    """One request that sends the goal and every source whole to the main model, for the same answer."""
+    """One request that sends the goal and every source that was read, whole, to the main model, for the same answer."""
 
     tokens: int
     cost: float | None

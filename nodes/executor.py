@@ -19,7 +19,9 @@ def executor(run: Run, registry: AgentRegistry) -> dict[str, Any]:
     message = AgentMessage(sender="executor", content=inputs, metadata={"step": step.step})
     step.output = registry.get_handler(step.agent)(message, run).content
     receipts = {r.input: r for r in run.trace.receipts if r.step == step.step and r.input in inputs}
-    step.tokens_after = max(step.tokens_before - sum(r.tokens_before - r.tokens_after for r in receipts.values()), 0)
+    if receipts:
+        step.tokens_before = sum(receipt.tokens_before for receipt in receipts.values())
+        step.tokens_after = sum(receipt.tokens_after for receipt in receipts.values())
     run.set_status("completed")
     log.info("step %d, %s, took %.2f s", run.number, step.agent, step.duration)
     return run.updates | {"done": [step.step]}

@@ -39,11 +39,13 @@ def finalize(run: Run, registry: AgentRegistry) -> dict[str, Any]:
 
 
 def _baseline(run: Run, answer: str) -> Baseline | None:
-    if not (run.has_model and run.trace.sources):
+    """A source that no model looked at was not needed, so leaving it out is no saving."""
+    read = {span.source for span in run.trace.read_spans()}
+    if not (sources := [source for source in run.trace.sources if source.id in read]):
         return None
     replies = [c.usage for c in run.trace.calls if c.step == run.trace.steps[-1].step and c.status == "completed"]
     usage = Usage(
-        input_tokens=sum(source.tokens for source in run.trace.sources) + run.count(run.goal) + 7,
+        input_tokens=sum(source.tokens for source in sources) + run.count(run.goal) + 7,
         output_tokens=max(run.count(answer), replies[-1].output_tokens if replies else 0),
     )
     price = cost(str(run.settings.model), usage, run.settings.prices)

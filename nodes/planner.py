@@ -11,9 +11,10 @@ from ..live import Event
 from ..models.endpoint import HOW_TO_CONNECT
 from ..models.replies import RejectedError, json_in
 from ..models.spending import known_cost
+from ..planning.completion import completed
 from ..planning.plans import PlanError, parse
 from ..planning.prompt import planning_request
-from ..planning.references import available, references
+from ..planning.references import available
 from ..registry import AgentRegistry
 from ..runs.reducing import BLUEPRINT
 from ..runs.run import Run
@@ -39,7 +40,7 @@ def planner(run: Run, registry: AgentRegistry) -> dict[str, Any]:
         steps = _ask_model(run, registry)
     else:
         steps = parse(_by_rule(run) if given is None else given, registry, available(run))
-    steps = _completed(steps, run)
+    steps = completed(steps, run)
     if run.settings.approve_plan:
         steps = _approved(steps, run, registry)
     run.journal.set_steps([StepTrace(step=s["step"], agent=s["agent"], planned_input=s["input"]) for s in steps])
@@ -101,23 +102,6 @@ def _say_no_model(run: Run) -> None:
         run.warn(f"This goal needs a model to write. {HOW_TO_CONNECT}")
 
 
-def _completed(steps: list[PlanStep], run: Run) -> list[PlanStep]:
-    """The plan, with a Writer to give a schema's form, and with text that the user pasted reaching the Writer."""
-    last = steps[-1]
-    if run.state["turn"]["schema"] and last["agent"] not in ("Writer", "Assistant"):
-        facts = {"facts": f"$$STEP_{last['step']}_OUTPUT$$"}
-        return [*steps, {"step": last["step"] + 1, "agent": "Writer", "input": facts}]
-    if run.trace.sources and last["agent"] == "Writer" and not any("SOURCE" in name for name in references(steps)):
-        has_text = last["input"].keys() & {"facts", "previous_content"}
-        left = [f"$$SOURCE_{n}$$" for n, s in enumerate(run.trace.sources, 1) if s.kind == "pasted" or not has_text]
-        if not left:
-            run.warn("The plan does not use the attached files.")
-            return steps
-        facts_given = [last["input"]["facts"]] if "facts" in last["input"] else []
-        return [*steps[:-1], {**last, "input": last["input"] | {"facts": [*facts_given, *left]}}]
-    return steps
-
-
 def _approved(steps: list[PlanStep], run: Run, registry: AgentRegistry) -> list[PlanStep]:
     question: dict[str, Any] = {"plan": steps, "question": "Resume with true, false, or an edited plan."}
     while True:  # each round waits for a person
@@ -128,6 +112,6 @@ def _approved(steps: list[PlanStep], run: Run, registry: AgentRegistry) -> list[
         if word in ("false", "no", "reject"):
             raise InputError("The plan was rejected. Run the goal again, or give a plan of your own.")
         try:
-            return _completed(parse(answer, registry, available(run)), run)
+            return completed(parse(answer, registry, available(run)), run)
         except PlanError as error:
             question = question | {"error": str(error)}

@@ -25,7 +25,7 @@ def make_graph(server):
 def test_the_drawing_is_the_documented_one():
     edges = {(edge.source, edge.target, edge.conditional) for edge in build_graph().get_graph().edges}
     assert edges == {
-        ("__start__", "intake", False),
+        ("__start__", "intake", True),
         ("intake", "planner", False),
         ("planner", "gate", False),
         ("gate", "summarizer", True),

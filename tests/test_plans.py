@@ -136,6 +136,17 @@ def test_pasted_text_reaches_a_writer_whose_plan_forgot_it(engine, server):
     assert FACT in server.of("answer")[0].last
 
 
+def test_a_planner_that_stops_at_the_blueprint_still_gets_its_text_written(engine, server):
+    server.planner = plan(step("Librarian", intent_query="a suspenseful story"))
+    assert engine.run("Write a scene", files=[NOTE]).output == "The answer."
+    assert FACT in server.requests[-1].last and "Follow this blueprint" in server.requests[-1].text
+
+
+def test_a_plan_that_ignores_the_file_is_told_and_claims_no_saving(engine):
+    result = engine.run("Write", files=[NOTE], plan=plan(step("Writer", facts="Rain fell.")))
+    assert "does not use" in result.warnings[0] and result.ledger.saved_cost is None
+
+
 def test_a_plan_that_was_only_printed_can_be_run(engine, server):
     server.planner, files = THREE_STEPS, [Document("r.txt", report(40_000))]
     printed = engine.plan("Summarize", files=files)
