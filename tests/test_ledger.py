@@ -54,7 +54,7 @@ def test_max_cost_holds_when_every_reply_uses_its_whole_allowance(engine, server
     result = engine.run("Summarize", files=[Document("a.txt", report(100_000))], plan=WRITE, max_cost=limit)
     assert result.status == "failed" and "--max-cost" in result.error and result.ledger.cost <= limit
     finished = engine.resume(result.thread_id, max_cost=1)
-    assert finished.status == "completed" and len(server.of("summarizer")) == 7
+    assert finished.status == "completed" and len({seen.text for seen in server.requests}) == len(server.requests)
 
 
 def test_a_small_limit_that_is_enough_lets_the_run_finish(engine):
