@@ -91,7 +91,7 @@ class KnowledgeStore(Library):
                 snapshots.enter_context(shelf.transaction("DEFERRED"))
             by_words = {shelf: _by_words(shelf, words, limit) for shelf in shelves}
             # `reduce` ranks by words, so what is found by meaning has a share of the budget to itself.
-            share = budget * 2 // 5 if any(by_words.values()) else budget
+            share = budget // 4 if any(by_words.values()) else budget
             by_meaning = self._by_meaning(shelves, query, share)
             first = select(_excerpts(by_meaning, shelves), partial(reduce, budget=share))
             rest = _excerpts({shelf: by_words[shelf] - by_meaning.get(shelf, set()) for shelf in shelves}, shelves)
