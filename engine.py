@@ -95,10 +95,10 @@ class Engine:
 
     def ingest(self, paths: Iterable[str | Path], *, user: str | None = None) -> Ingested:
         """Add files and folders to the knowledge base: shared, or private to a user."""
-        return self.knowledge.ingest(paths, user=user or self.settings.user)
+        return self.knowledge.ingest(paths, user=self._user(user))
 
     def search(self, query: str, *, budget: int = 2000, user: str | None = None) -> Found:
-        return self.knowledge.search(query, budget=budget, user=user or self.settings.user)
+        return self.knowledge.search(query, budget=budget, user=self._user(user))
 
     def forget(self, user: str) -> None:
         """Erase everything that is stored for a user."""
@@ -129,6 +129,10 @@ class Engine:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _user(self, given: str | None) -> str | None:
+        """An empty id is refused: taken for no user, it would share what was meant to be private."""
+        return self.settings.overlaid({"user": given}).user
 
     def _turn(self, goal: str, *, thread: str | None = None, **arguments: Any) -> Callable[[], Result]:
         named = {

@@ -83,7 +83,7 @@ class Turns:
 
     def resume(self, thread: str, answer: Any, context: dict[str, Any]) -> Result:
         with self._holding(thread):
-            trace = self.services.home.threads.trace(thread, context.get("user") or self.services.settings.user)
+            trace = self.services.home.threads.trace(thread, self.services.settings.overlaid(context).user)
             graph = self.graph
             if trace.base_url not in (None, self.services.settings.server) and not self._has_own_server:
                 settings = self.services.settings.model_copy(update={"base_url": trace.base_url})

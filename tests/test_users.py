@@ -63,3 +63,10 @@ def test_data_of_a_later_format_is_refused_and_left_alone(make_engine):
     Shelf(make_engine().turns.graph.store, ("context_engine", "format")).put("version", 99)
     with pytest.raises(ContextEngineError, match="format 99"):
         make_engine().run("Write", plan="Writer")
+
+
+def test_an_empty_user_id_is_refused_rather_than_taken_for_no_user(engine):
+    engine.run("Write", plan="Writer", user="ana", thread="t")
+    for act, what in [(engine.ingest, ["."]), (engine.search, "rain"), (engine.run, "Write"), (engine.resume, "t")]:
+        with pytest.raises(InputError, match="user"):
+            act(what, user="")
