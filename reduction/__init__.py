@@ -3,19 +3,25 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .figures import unsupported
+from .parts import split
 from .places import cite
-from .terms import is_general, search_terms
 from .tokens import clip, count_tokens
 
 if TYPE_CHECKING:
     from .extract import Reduction, reduce
-    from .parts import split
+    from .figures import unsupported
+    from .terms import is_general, search_terms
 
 __all__ = ["Reduction", "cite", "clip", "count_tokens", "is_general", "reduce", "search_terms", "split", "unsupported"]
 
-# These need numpy, whose import would double the time of a command that only counts.
-_HOMES = {"Reduction": "extract", "reduce": "extract", "split": "parts"}
+# These import numpy or compile large patterns, which a command that only counts should not wait for.
+_HOMES = {
+    "Reduction": "extract",
+    "reduce": "extract",
+    "unsupported": "figures",
+    "is_general": "terms",
+    "search_terms": "terms",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -134,7 +134,8 @@ def _related(units: Units, matches: Matches, scores: Floats) -> Flags:
     related = touched | (touched[units.headings] & (units.headings >= 0))
     if (body := related & (units.roles != HEADING)).any():
         related = body
-    return related & (scores >= _RELEVANT * scores[related].max(initial=0))
+    kept: Flags = related & (scores >= _RELEVANT * scores[related].max(initial=0))
+    return kept
 
 
 def _trusted_drop(budget: int) -> float:

@@ -12,7 +12,7 @@ from .places import LABEL
 
 # A name with a digit in it, such as INV-20417 or a3f9c2, or a chain of numbers, such as 10.0.0.7 or 555-0142-77.
 _IDENTIFIER = re.compile(
-    r"(?<![A-Za-z\d])(?:(?=[A-Za-z_#/-]{0,40}\d)[A-Za-z][A-Za-z\d]*+(?:[-_/][A-Za-z\d]++|\.\d++)*+"
+    r"(?<![A-Za-z\d])(?:(?=[A-Za-z_#/-]{0,40}\d)[A-Za-z][A-Za-z\d]*+(?:[-_/][A-Za-z\d]++|\.\d++)*+(?!,\d{3})"
     r"|\d++[A-Za-z]++\d[A-Za-z\d-]*+|\d++(?:\.\d++){2,}+(?!,\d)|\d++(?:-\d++){2,}+)"
 )
 # These look like identifiers but are ordinary ways to write a period or an amount.
