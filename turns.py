@@ -10,7 +10,7 @@ from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
-from langgraph.types import Command, Durability, Interrupt
+from langgraph.types import Command, Interrupt
 
 from .errors import CancelledError, InputError, StorageError
 from .graph.assembly import Graph, compiled
@@ -33,7 +33,6 @@ class Turns:
         # A run resumes on the server that it began on, unless an argument, and not just a variable, names another.
         self._has_own_server = names_server or services.models.has_objects
         self.services, self._registry = replace(services, owns_threads=True), registry
-        self.durability: Durability = "async"
 
     @cached_property
     def graph(self) -> Graph:
@@ -109,7 +108,11 @@ class Turns:
         var_child_runnable_config.set(None)  # called from another graph's tool, this is still a run of its own
         try:
             output = graph.invoke(
-                inputs, _config(thread), context=context, durability=self.durability, interrupt_after=pause_after
+                inputs,
+                _config(thread),
+                context=context,
+                durability=self.services.durability,
+                interrupt_after=pause_after,
             )
         except Exception as error:
             if held.journal is None:

@@ -35,7 +35,7 @@ class Worker:
     def __init__(self, parts: dict[str, Any]) -> None:
         self.engine = Engine(**parts)
         self._turns, self._services = self.engine.turns, self.engine.turns.services
-        self._turns.durability = "exit"  # a report resumes from its recorded calls, not from checkpoints
+        self._services.durability = "exit"  # a report resumes from its recorded calls, not from checkpoints
         self._services.admit = lambda *call: _LIMITS.get().admit(*call)
 
     def start(self, task: str, arguments: tuple[Any, ...], stopped: threading.Event) -> "Future[Any]":
@@ -80,6 +80,7 @@ class Worker:
             min((call.started for call in result.trace.calls), default=None),
             _stop(result.exception, job),
             isinstance(result.exception, CostError),
+            _refusal(result),
         )
 
     def _finished(self, thread: str) -> Result | None:
@@ -138,6 +139,13 @@ def _worker(settings: str) -> Worker:
 
 def _fell_back(trace: ExecutionTrace) -> bool:
     return any(receipt.fallback for receipt in trace.receipts)
+
+
+def _refusal(result: Result) -> str | None:
+    if result.status == "completed" and not _fell_back(result.trace):
+        return None
+    last_calls = {call.purpose: call for call in result.trace.calls}.values()
+    return next((f"{call.model}: {call.error}" for call in last_calls if call.status == "failed"), None)
 
 
 def _stop(error: BaseException | None, job: Job) -> str | None:

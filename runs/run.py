@@ -76,8 +76,10 @@ class Run:
     def settings(self) -> Settings:
         """The options that the run began with. One that resumes it may change any but the user and the role."""
         given = given_options(self.runtime.context) | {"user": None, "role": None}
-        options = Options(**self.state["turn"]["options"]).overlaid(given)
-        return self.services.settings.model_copy(update=options.model_dump())
+        options = self.state["turn"]["options"]
+        if any(value not in (None, options[name]) for name, value in given.items()):
+            options = Options(**options).overlaid(given).model_dump()
+        return self.services.settings.model_copy(update=options)
 
     @cached_property
     def context(self) -> Any:
@@ -243,7 +245,8 @@ class Run:
             with suppress(Exception):  # the first error is the one to report
                 self.journal.flush()
             raise
-        self.journal.flush()
+        if self.services.durability != "exit" or self.trace.status != "running":
+            self.journal.flush()
 
 
 def store_of(services: Services, runtime: Runtime[Any]) -> BaseStore:

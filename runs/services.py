@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 
 from langchain.agents.middleware import AgentMiddleware
 from langchain_core.tools import BaseTool
+from langgraph.types import Durability
 
 from ..models.caller import Admit
 from ..models.connect import Models
@@ -31,6 +32,7 @@ class Services:
     plan: Any = None  # for every run that is given none
     folders: Sequence[str | Path] | None = None  # where the `files` of an input may lie; anywhere, when `None`
     admit: Admit | None = None  # takes the place of the check of `max_cost`
+    durability: Durability = "async"  # of checkpoints, and with them of the trace between two calls
     owns_threads: bool = False  # the checkpointer and the Store are of one database, so a thread id names one thread
     journals: WeakValueDictionary[tuple[str, int], Journal] = field(default_factory=WeakValueDictionary)
     loops: dict[tuple[str, bool], Any] = field(default_factory=dict)

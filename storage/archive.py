@@ -42,6 +42,7 @@ class Archive:
         self._owner = Shelf(store, user_namespace(user))
         self.shelf = self._owner / "threads" / self._key
         self._texts: dict[str, Material] = {}
+        self._memory: dict[str, Any] | None = None
 
     def info(self) -> ThreadInfo | None:
         row = thread_index(self.store).get(self._key)
@@ -92,12 +93,15 @@ class Archive:
         )
 
     def memory(self) -> dict[str, Any]:
-        return (self.shelf / "memory").get("latest") or {}
+        if self._memory is None:
+            self._memory = (self.shelf / "memory").get("latest") or {}
+        return self._memory
 
     def add_chapter(self, transcript: str, memory: dict[str, Any]) -> None:
         """Keep turns that leave the window, whole, together with the memory that stands in for them."""
         chapter = (self.shelf / "chapters").putting(digest(memory["last_id"]), [time.time_ns(), transcript])
         self.store.batch([chapter, (self.shelf / "memory").putting("latest", memory)])
+        self._memory = None
 
     def transcript(self) -> str:
         return "\n\n".join(text for _, text in sorted((self.shelf / "chapters").all().values()))

@@ -24,14 +24,15 @@ _REFERENCE = "\x00text"
 
 
 class Journal:
-    """Records wait in memory until `flush`, which follows every model call, tool call and node."""
+    """Records wait in memory until `flush`, which follows every model call, tool call and checkpointed node."""
 
     def __init__(self, archive: Archive, trace: ExecutionTrace) -> None:
         self.archive, self.trace = archive, trace
         self.lock = threading.Condition()
         self.reserved: list[float] = []  # dollars that calls in flight may yet cost
         self._rows, self._texts = archive.shelf / "turns" / f"{trace.turn:08}", archive.shelf / "texts"
-        self._pending: list[PutOp] = []
+        self._pending: dict[str, tuple[Any, Sequence[Span]]] = {}  # each row's last value, and what it may quote
+        self._listing: list[PutOp] = []
         self._stored: set[str] = set()
 
     @classmethod
@@ -53,7 +54,7 @@ class Journal:
         """Take the place of an unfinished try at the same goal, and keep the calls that it paid for."""
         self.trace.calls, self.trace.tool_uses = earlier.trace.calls, earlier.trace.tool_uses
         stale = [key for key in self._rows.all() if not key.startswith(("calls", "tool_uses"))]
-        self._pending += [self._rows.putting(key, None) for key in stale]
+        self._pending |= dict.fromkeys(stale, (None, ()))
 
     def add(self, record: Record, quotes: Sequence[Span] = ()) -> None:
         """Add a record, or save a step again. `quotes` are the spans that its texts may repeat."""
@@ -63,11 +64,11 @@ class Journal:
             records = getattr(self.trace, name)
             if not any(other is record for other in records):
                 records.append(record)
-            self._pending.append(self._rows.putting(f"{name}-{key}", self._packed(record.model_dump(), quotes)))
+            self._pending[f"{name}-{key}"] = record.model_dump(), list(quotes)
 
     def set_steps(self, steps: list[StepTrace]) -> None:
         with self.lock:
-            self._pending += [self._rows.putting(f"steps-{step.step:04}", None) for step in self.trace.steps]
+            self._pending |= {f"steps-{step.step:04}": (None, ()) for step in self.trace.steps}
             self.trace.steps = []
             for step in steps:
                 self.add(step)
@@ -79,9 +80,8 @@ class Journal:
             for name, value in facts.items():
                 setattr(trace, name, value)
             trace.duration = time.time() - trace.started
-            row = self._packed(trace.model_dump(exclude={"ledger", *_LISTS.values()}), ())
-            listing = self.archive.listing(turns=trace.turn, goal=trace.goal[:200], status=trace.status)
-            self._pending += [self._rows.putting("run", row), listing]
+            self._pending["run"] = trace.model_dump(exclude={"ledger", *_LISTS.values()}), ()
+            self._listing = [self.archive.listing(turns=trace.turn, goal=trace.goal[:200], status=trace.status)]
 
     def warn(self, warning: str) -> None:
         with self.lock:
@@ -91,21 +91,25 @@ class Journal:
 
     def flush(self) -> None:
         with self.lock:
-            if self._pending:
-                self.archive.store.batch(self._pending)
-                self._pending = []
+            if not self._pending:
+                return
+            texts: dict[str, PutOp] = {}
+            rows = [self._rows.putting(key, self._packed(*row, texts)) for key, row in self._pending.items()]
+            self.archive.store.batch([*texts.values(), *rows, *self._listing])
+            self._stored.update(texts)
+            self._pending, self._listing = {}, []
 
-    def _packed(self, value: Any, quotes: Sequence[Span]) -> Any:
+    def _packed(self, value: Any, quotes: Sequence[Span], texts: dict[str, PutOp]) -> Any:
+        """The value with references for its long texts. The writes of those not yet stored are added to `texts`."""
+        if isinstance(value, str):
+            if len(value) < _LONG:
+                return value
+            if (key := digest(value)) not in self._stored and key not in texts:
+                texts[key] = self._texts.putting(key, to_recipe(value, quotes, self.archive))
+            return {_REFERENCE: key}
         if isinstance(value, dict):
-            return {name: self._packed(item, quotes) for name, item in value.items()}
-        if isinstance(value, list):
-            return [self._packed(item, quotes) for item in value]
-        if not isinstance(value, str) or len(value) < _LONG:
-            return value
-        if (key := digest(value)) not in self._stored:
-            self._stored.add(key)
-            self._pending.append(self._texts.putting(key, to_recipe(value, quotes, self.archive)))
-        return {_REFERENCE: key}
+            return {name: self._packed(item, quotes, texts) for name, item in value.items()}
+        return [self._packed(item, quotes, texts) for item in value] if isinstance(value, list) else value
 
 
 def _unpacked(value: Any, text: Callable[[str], object]) -> Any:
