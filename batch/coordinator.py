@@ -21,6 +21,7 @@ from .output import Output, absolute
 from .summary import Spend, Summary
 
 MOST_AT_ONCE = 1000
+MOST_REFUSED = 50  # reports in a row
 _GRACE = 1  # seconds for the reports in hand, once the batch must stop
 
 OnProgress = Callable[[int, int, str | None], object]
@@ -98,6 +99,7 @@ class _Batch:
         self._suspects: list[str] = []  # their worker died
         self._stopped: str | None = None
         self._deadline: float | None = None
+        self._refused = 0
         self._spent, self._dearest = self._spend().cost or 0, 0.0
 
     def run(self, concurrency: int) -> Summary:
@@ -160,6 +162,12 @@ class _Batch:
         if outcome.stop and not self._stopped:
             # At the cost limit, the calls in flight are paid for, so they may end in their own time.
             self._stopped, self._deadline = outcome.stop, None if outcome.over_limit else time.monotonic() + _GRACE
+        # Reports that failed before do not count, or a rerun might never get past them.
+        self._refused = self._refused + (report.path not in self._output.entries) if outcome.refusal else 0
+        if self._refused == MOST_REFUSED and not self._stopped:
+            self._stopped = (
+                f"Calls failed for {MOST_REFUSED} reports in a row ({outcome.refusal}). Mend that, and rerun."
+            )
         cost = Spend.of(outcome.result["ledger"]).cost or 0
         self._spent, self._dearest = self._spent + cost, max(self._dearest, cost)
         return self._record(report, outcome)

@@ -40,6 +40,7 @@ class Outcome:
     first_call: float | None = None  # two outcomes with the same one count the same calls
     stop: str | None = None  # why no other report can succeed either
     over_limit: bool = False
+    refusal: str | None = None  # the provider's error, when that is why the report failed or fell back
 
     @classmethod
     def failed(cls, error: object) -> "Outcome":

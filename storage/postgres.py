@@ -7,6 +7,8 @@ from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from typing import Any
 
 import psycopg
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import Checkpoint
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.store.postgres import PostgresStore
 from psycopg.conninfo import conninfo_to_dict
@@ -19,10 +21,21 @@ from .shelf import digest
 
 Connection = psycopg.Connection[DictRow]
 
+_TEXT = "\x00text"
 _CONNECTIONS = 4  # for each process, beside the one that holds its locks
 
 
 class Saver(OnThreads, PostgresSaver):
+    def put(self, config: RunnableConfig, checkpoint: Checkpoint, *more: Any, **named: Any) -> RunnableConfig:
+        """LangGraph puts plain strings into a JSON column, which rejects NUL. Wrapped, such a one becomes a blob."""
+        values = checkpoint["channel_values"]
+        wrapped = {key: {_TEXT: text} for key, text in values.items() if isinstance(text, str) and "\x00" in text}
+        return super().put(config, {**checkpoint, "channel_values": values | wrapped}, *more, **named)
+
+    def _load_blobs(self, blob_values: Any) -> dict[str, Any]:
+        values = super()._load_blobs(blob_values)
+        return values | {key: v[_TEXT] for key, v in values.items() if isinstance(v, dict) and _TEXT in v}
+
     @contextmanager
     def _cursor(self, *, pipeline: bool = False) -> Generator[Any, None, None]:
         with _explained(), super()._cursor(pipeline=pipeline) as cursor:

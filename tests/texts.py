@@ -37,3 +37,11 @@ def chinese_report(tokens, seed=0):
     paragraphs = ["".join(sentence() for _ in range(5)) for _ in range(max(tokens // 72, 1))]
     paragraphs.insert(len(paragraphs) * 2 // 3, CHINESE_FACT)
     return "\n\n".join(paragraphs)
+
+
+def write_reports(folder, count, tokens=2500):
+    """A folder of reports, each with a code of its own in its text: R0, R1…"""
+    folder.mkdir(exist_ok=True)
+    for number in range(count):
+        (folder / f"{number:05}.txt").write_text(f"Report R{number}.\n\n{report(tokens, number)}")
+    return folder
