@@ -79,7 +79,8 @@ class Run:
         options = self.state["turn"]["options"]
         if any(value not in (None, options[name]) for name, value in given.items()):
             options = Options(**options).overlaid(given).model_dump()
-        return self.services.settings.model_copy(update=options)
+        redact = options["redact"] or self.services.settings.redact  # once on, on either side, it stays on
+        return self.services.settings.model_copy(update=options | {"redact": redact})
 
     @cached_property
     def context(self) -> Any:
