@@ -94,6 +94,7 @@ def serve() -> None:
     from .worker import start
 
     gc.freeze()
+    gc.set_threshold(50_000)  # a report makes thousands of objects, and nearly all go without the collector
     gc.enable()
     lock, stopped = threading.Lock(), threading.Event()
 

@@ -20,6 +20,8 @@ def split(text: str, budget: int, *, places: Places = (), model: str = "gpt-5") 
     if not text:
         return []
     left = count_tokens(text, model) + sum(count_tokens(label, model) + 2 for _, label in places)
+    if 2 * left + 100 <= budget:  # so far inside that a second count is not worth its time
+        return [(0, len(text))]
     density = left / len(text)
     parts: list[tuple[int, int]] = []
     start = 0

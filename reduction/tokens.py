@@ -27,7 +27,7 @@ _SEAM = re.compile(r'[^\W_][ \n,.;:"，。]')
 _loading = threading.Lock()
 
 # A long text is usually counted and then reduced. Its count is remembered by its hash, so that no text is held.
-_REMEMBERED_LENGTH, _REMEMBERED_TEXTS = 20_000, 256
+_REMEMBERED_LENGTH, _REMEMBERED_TEXTS = 5_000, 256
 _counts: dict[tuple[str, int, int], int] = {}
 
 MAX_CHARACTERS = 50_000_000
