@@ -1,4 +1,4 @@
-"""How well each unit serves a focused objective: BM25 over the unit and its surroundings, and two uses of structure."""
+"""How well each unit serves a focused objective: BM25 over the unit and its surroundings."""
 
 import math
 import re
@@ -29,7 +29,6 @@ class Signals:
     rarity: float = 1.0  # a word that is rare in the language says more
     subject: float = 1.0  # a word that names the whole text's subject says less
     tables: float = 0.6  # a question about a quantity favours the tables whose figures the text repeats
-    references: float = 0.5  # a section is favoured when the best sentences name its heading
     figures: float = 1.0  # a summary favours sentences with amounts
 
 
@@ -68,7 +67,6 @@ def relevance(units: Units, matches: Matches, model: str, *, quantity: bool) -> 
     scores = (close + wide) * (units.sizes + 40.0) ** -0.1
     if quantity and units.tables.max() >= 0:
         scores += SIGNALS.tables * np.sqrt(scores * scores.max()) * main_tables(units)
-    _follow_references(units, scores)
     return scores, close
 
 
@@ -145,21 +143,3 @@ def _inherited(counts: Counts, units: Units, heading_starts: Ints) -> Counts:
 def _saturate(counts: Counts, weights: Counts, half: float) -> Counts:
     scores: Counts = np.einsum("t,tu->u", weights, counts / (counts + np.float32(half)))  # `@` would start BLAS threads
     return scores
-
-
-def _follow_references(units: Units, scores: Floats) -> None:
-    """The second hop of a question: "directed by Jane Roe" leads to the section headed "Jane Roe"."""
-    headings = (units.roles == HEADING).nonzero()[0]
-    if not len(headings):
-        return
-    best = np.argpartition(-scores, min(4, len(units) - 1))[:4]
-    said = " ".join(units.text(unit) for unit in best if units.roles[unit] != HEADING)
-    text, top = units.chars.text, scores.max()
-    named = np.zeros(len(units) + 1, bool)
-    for heading, start, end in zip(
-        headings.tolist(), units.starts[headings].tolist(), units.ends[headings].tolist(), strict=True
-    ):
-        title = text[start:end].lstrip("# ").partition(" (")[0]
-        named[heading] = len(title) > 4 and title in said
-    if named.sum() <= 4:  # more than a few is a running page header
-        scores += SIGNALS.references * named[units.headings] * (top - scores)
