@@ -1,27 +1,31 @@
 """What stands in for the turns that have left the window, and when more should leave."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from .messages import groups, is_history, last_request, size, transcript
-from .rules import standing
+from .rules import own_words, standing
 
 # Shares of the budget. The gap between the first two is what makes summarizing occasional.
 FULL, KEPT, SUMMARY, RULES, RECALL = 0.6, 0.2, 0.1, 0.1, 0.12
 TURNS_BETWEEN_SUMMARIES, STEPS_BETWEEN_SUMMARIES = 6, 8
 
 OBJECTIVE = (
-    "Summarize this conversation for the assistant who will continue it: the user's aims and lasting instructions, "
-    "decisions, names, figures and open questions. Leave out greetings and small talk."
+    "Summarize this conversation for the assistant who will continue it: the user's aims, decisions, names, "
+    "figures and open questions. Leave out greetings and small talk. If the user gave an instruction that is meant "
+    'to last, copy that sentence exactly, on a line that begins with "RULE:".'
 )
+_RULE = re.compile(r"""(?m)^[-* ]*RULE[:：][* ]*["“]?(.+?)["”]?$\n?""")
 
 
 @dataclass(frozen=True)
 class Memory:
     summary: str = ""
     rules: list[str] = field(default_factory=list)
+    confirmed: list[str] = field(default_factory=list)  # the rules that the summarizer named
     turns: int = 0  # that have left the window
     last_id: str | None = None  # the last message that has left it
     newest_id: str | None = None  # the newest message at that time
@@ -59,10 +63,16 @@ class Memory:
     ) -> "Memory":
         """This memory with the leaving messages taken in. `summarize` gets a text and the tokens that it may use."""
         text = "\n\n".join(filter(None, [self.summary, transcript(leaving)]))
+        summary = summarize(text, max(int(SUMMARY * budget), 1))
+        said = [own_words(message.text) for message in leaving if isinstance(message, HumanMessage)]
+        # A model knows a rule in any wording. It is believed only where the user wrote those very words.
+        named = [rule for rule in _RULE.findall(summary) if any(rule in each for each in said)]
+        rules = standing(self.rules, leaving, int(RULES * budget), self.turns, [*self.confirmed, *named])
         return Memory(
-            summarize(text, max(int(SUMMARY * budget), 1)) or self.summary,
-            standing(self.rules, leaving, int(RULES * budget), self.turns),
-            self.turns + sum(isinstance(message, HumanMessage) for message in leaving),
+            _RULE.sub(lambda line: "" if line[1] in named else line[0], summary).strip() or self.summary,
+            rules,
+            [rule for rule in dict.fromkeys([*self.confirmed, *named]) if any(rule in kept for kept in rules)],
+            self.turns + len(said),
             leaving[-1].id,
             newest.id,
         )

@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable
 
-from Stemmer import Stemmer
+from Stemmer import Stemmer  # type: ignore[import-not-found]
 
 from ..reduction import clip, count_tokens, reduce, search_terms
 from .messages import EXCHANGE, kept_for

@@ -33,24 +33,40 @@ _PERHAPS = re.compile(
 _PERSONAL = re.compile(r"\b(?:I|me|my|you|your|please|thanks)\b|[我你您咱请]|谢谢|麻烦", re.IGNORECASE)
 _OWN_WORDS = 600  # tokens: in a longer message, the middle is pasted material
 _ENDS = 400  # characters of such a message that the user may have typed
-_OPENING_TURNS, _OPENING_TOKENS = 5, 80
+_OPENING_TURNS = 5
+_SHORT = 80  # tokens of a message that is kept whole
 
 
 def sentences(text: str) -> list[str]:
     return [sentence for found in _SENTENCE.findall(text) if (sentence := found.strip())]
 
 
-def standing(rules: Sequence[str], messages: Iterable[BaseMessage], room: int, turns_before: int) -> list[str]:
+def own_words(text: str) -> str:
+    """A message without what must have been pasted into it, which can set no rule."""
+    if len(text) <= 10 * _OWN_WORDS and count_tokens(text) <= _OWN_WORDS:
+        return text
+    return "\n".join(sentences(text[:_ENDS])[:-1] + sentences(text[-_ENDS:])[1:])
+
+
+def standing(
+    rules: Sequence[str], messages: Iterable[BaseMessage], room: int, turns_before: int, confirmed: Sequence[str] = ()
+) -> list[str]:
     """The earlier rules and those in these messages, verbatim and in order.
 
-    When they outgrow the room, those that say they are for good come first, and of those the newest and the oldest.
+    When they outgrow the room, those that are surely for good come first, and of those the newest and the oldest.
     """
-    texts = [message.text for message in messages if isinstance(message, HumanMessage)]
-    said = [rule for turn, text in enumerate(texts, turns_before) for rule in _rules(text, turn < _OPENING_TURNS)]
-    found = list(dict.fromkeys(reversed([*rules, *said])))  # newest first, and a repeated rule counts as new
+
+    def is_sure(text: str) -> bool:
+        return bool(_FOR_GOOD.search(text)) or any(rule in text for rule in confirmed)
+
+    said = list(rules)
+    for turn, text in enumerate((m.text for m in messages if isinstance(m, HumanMessage)), turns_before):
+        own = _rules(text, turn < _OPENING_TURNS)
+        said += own + [rule for rule in confirmed if rule in text and not any(rule in each for each in own)]
+    found = list(dict.fromkeys(reversed(said)))  # newest first, and a repeated rule counts as new
     from_both_ends = sorted(range(len(found)), key=lambda at: min(at, len(found) - at - 0.9))
     kept = set()
-    for at in sorted(from_both_ends, key=lambda at: not _FOR_GOOD.search(found[at])):
+    for at in sorted(from_both_ends, key=lambda at: not is_sure(found[at])):
         if (size := count_tokens(found[at]) + 2) <= room:
             kept.add(at)
             room -= size
@@ -59,13 +75,17 @@ def standing(rules: Sequence[str], messages: Iterable[BaseMessage], room: int, t
 
 def _rules(text: str, is_opening: bool) -> list[str]:
     """People set the terms as a conversation opens, so there what is short or personal counts in any wording."""
-    tokens = count_tokens(text[: 10 * _OWN_WORDS])
-    if tokens > _OWN_WORDS or len(text) > 10 * _OWN_WORDS:
-        return list(filter(_FOR_GOOD.search, sentences(text[:_ENDS])[:-1] + sentences(text[-_ENDS:])[1:]))
-    said = sentences(text)
-    statements = [sentence for sentence in said if not sentence.endswith(("?", "？"))]
-    rules = [s for s in said if _FOR_GOOD.search(s) or (s in statements and _PERHAPS.search(s))]
+    said = sentences(own := own_words(text))
+    if own != text:
+        return list(filter(_FOR_GOOD.search, said))
+    statements = {sentence for sentence in said if not sentence.endswith(("?", "？"))}
     # A rule may need the sentence beside it: "My name is Ada. Always use it."
-    if tokens <= _OPENING_TOKENS and (any(map(_FOR_GOOD.search, rules)) or (is_opening and statements)):
-        return [" ".join(text.split())]
-    return [s for s in said if s in rules or (is_opening and s in statements and _PERSONAL.search(s))]
+    if count_tokens(text) <= _SHORT and (any(map(_FOR_GOOD.search, said)) or (is_opening and statements)):
+        return [text.strip()]
+    return [
+        sentence
+        for sentence in said
+        if _FOR_GOOD.search(sentence)
+        or (sentence in statements and _PERHAPS.search(sentence))
+        or (is_opening and _PERSONAL.search(sentence))
+    ]

@@ -53,7 +53,8 @@ def view(
 
     for_rules = min(int(RULES * limit), room // 4)
     spare = room - for_rules - _HEADINGS - sum(weight for at, weight in enumerate(weights) if at not in old)
-    last = last if spare >= room // 10 else []
+    if spare < min(sum(weights[at] for at in last), room // 2):  # the request brings material of its own
+        last = []
     spare -= sum(weights[at] for at in last)
     summary = clip(scrub(memory.summary), min(int(SUMMARY * limit), spare), model)
     spare -= count_tokens(summary, model)
@@ -67,7 +68,7 @@ def view(
         found = found.replace("</earlier_conversation>", "</ earlier_conversation>")
         recalled = with_text(task, f"<earlier_conversation>\n{found}\n</earlier_conversation>\n\n{task.text}")
         kept = [recalled if message is task else message for message in kept]
-    rules = "".join(f"\n- {rule}" for rule in standing(memory.rules, aside, for_rules, memory.turns))
+    rules = "".join(f"\n- {rule}" for rule in standing(memory.rules, aside, for_rules, memory.turns, memory.confirmed))
     return with_system(
         kept, "\n\n".join(filter(None, [rules and _RULES + rules, summary and f"{_SUMMARY}\n{summary}"]))
     )

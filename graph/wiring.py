@@ -34,13 +34,13 @@ def after_executor(state: State) -> Literal["gate", "finalize"]:
 
 def wire(services: Services, registry: AgentRegistry) -> StateGraph[Any, Any, Any, Any]:
     def extended(schema: type) -> Any:
+        own = in_thread(services.fields, schema.__name__.lower())
         return cast(Any, TypedDict)(schema.__name__, schema.__annotations__ | own, total=False)
 
     def at_start(state: State, config: RunnableConfig) -> Literal["intake"]:
         admit(services, state, get_runtime(), config)
         return "intake"
 
-    own = in_thread(services.fields)
     graph = StateGraph(
         extended(State), services.context_schema, input_schema=extended(Input), output_schema=extended(Output)
     )

@@ -35,7 +35,7 @@ def sync_tool(tool: BaseTool, seconds: float) -> BaseTool:
         return tool
 
     def invoke(*args: Any, **kwargs: Any) -> Any:
-        return awaited(asyncio.wait_for(tool.ainvoke(*args, **kwargs), seconds + 1))  # by then it was given up on
+        return awaited(asyncio.wait_for(tool.ainvoke(*args, **kwargs), seconds + 0.3))  # by then it was given up on
 
     bridged = tool.model_copy()
     vars(bridged)["invoke"] = invoke

@@ -18,7 +18,7 @@ from ..live import Event, watch
 from ..runs.run import Run
 from .bridge import sync_middleware
 from .brief import BRIEF, Brief
-from .fields import changes
+from .fields import changes, in_loop
 from .guards import Inner, Outer
 from .tools import BUILT_IN
 
@@ -66,7 +66,7 @@ def _loop(run: Run, system_prompt: str, with_tools: bool, resumable: bool) -> An
             [*BUILT_IN, *services.tools] if with_tools else [],
             system_prompt=system_prompt,
             middleware=[Outer(), *map(sync_middleware, services.middleware), Inner()],
-            state_schema=cast(Any, TypedDict)("LoopState", lent | dict(services.fields)),
+            state_schema=cast(Any, TypedDict)("LoopState", lent | in_loop(services.fields)),
             context_schema=services.context_schema,
             checkpointer=None if resumable else False,
         )

@@ -23,7 +23,7 @@ _CARD = r"(?=[3-6]|2[2-7])(?:\d{14,19}|\d{4}[ -](?:\d{4}[ -]\d{4}[ -]\d{4}|\d{6}
 _LONG_CARD = r"62\d\d(?:[ -]\d{4}){3}[ -]\d{3}"
 _NUMBERS = [
     ("ID", r"[1-9]\d{5} ?(?:19|20)\d\d[01]\d[0-3]\d ?\d{3}[\dXx]"),  # a Chinese resident's
-    ("ID", r"\d{3}-\d\d-\d{4}"),  # a US social security number
+    ("ID", r"\d{3}-\d\d-\d{4}(?!-\d)"),  # a US social security number
     ("CREDIT_CARD", _CARD),  # LangChain's detector knows only 16 digits: American Express has 15, UnionPay up to 19
     ("CREDIT_CARD", _LONG_CARD),
     ("PHONE", r"(?:(?:\+|00)?86[ -]?)?1[3-9]\d(?!\d\d0{6})[ -]?\d{4}[ -]?\d{4}"),  # not a round amount
@@ -33,14 +33,14 @@ _NUMBERS = [
 ]
 # Digits that only the words before them tell from an amount.
 _ANNOUNCED = [
-    (
-        "PHONE",
-        r"\b(?:(?:tele|cell)?phone|tel|mobile|cell|fax)(?: number| no)?\W{0,2}(?:[:.]| is)|\b(?:call|text) me (?:at|on)",
-    ),
-    ("PHONE", r"电话|手机号|传真"),
+    ("PHONE", r"\b(?:(?:tele|cell)?phone|tel|mobile|cell|fax)(?: number| no)?\W{0,2}(?:[:.]| is)"),
+    ("PHONE", r"\b(?:call|text) me (?:at|on)|电话|手机号|传真"),
     ("ID", r"\b(?:ssn|social security number|passport(?: number| no)?|id (?:number|card))(?: is)?|身份证|护照"),
 ]
 _ANNOUNCED_NUMBER = r"[号码是为 :：\"#.]{0,5}(?!\d{4}[ .-]\d\d?[ .-]\d\d?\b)([A-Z]{0,2}\(?\d(?:\)?[ .-]?\d){6,17})"
+_MOBILE = re.compile(r"1[3-9]\d{9}")
+_AMOUNT = re.compile(r"-\d+|-?\d+\.\d+|[1-9]\d{8}|(?!86|1[3-9]\d{9}$)[1-9]\d{10,}|\d+0{6}")  # and no phone number
+_NEAR = 2000  # characters
 _JSON_ESCAPE = re.compile(r"\\(?:u[0-9a-f]{4}|[nrt])")
 _LONGEST = 320  # characters of an e-mail address
 
@@ -84,7 +84,7 @@ def _findings(text: str) -> Iterator[tuple[int, int, str]]:
             yield *match.span(), "IP"
     for kind, pattern in _patterns():
         for match in pattern.finditer(text):
-            if kind != "CREDIT_CARD" or _passes_luhn(match[1]):
+            if _passes_luhn(match[1]) if kind == "CREDIT_CARD" else not _is_among_amounts(text, *match.span(1)):
                 yield *match.span(1), kind
 
 
@@ -101,6 +101,20 @@ def _plain() -> dict[int, str]:
     table = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFF01, 0xFF5F)}
     table |= {code: "x" for code in range(0xC0, 0x250) if chr(code).isalpha()}
     return table | str.maketrans(dict(zip("\u00a0\u2009\u202f\u3000\u2010\u2011\u2012\u2013", "    ----", strict=True)))
+
+
+def _is_among_amounts(text: str, start: int, end: int) -> bool:
+    """Eleven bare digits in a table are a mobile number or billions. The column's other cells tell which."""
+    if end - start != 11 or not text[start:end].isdigit():
+        return False
+    above, below = text[max(start - _NEAR, 0) : start].split("\n"), text[end : end + _NEAR].split("\n")
+    row = above[-1] + below[0]
+    separator = max("|\t,;", key=row.count)
+    rows = (line.split(separator) for line in above[:-1][-10:] + below[1:11])
+    column = above[-1].count(separator)
+    cells = [cells[column].strip() for cells in rows if len(cells) == row.count(separator) + 1 > 1]
+    amounts = sum(bool(_AMOUNT.fullmatch(cell)) for cell in cells)
+    return amounts >= max(2, sum(bool(_MOBILE.fullmatch(cell)) for cell in cells))
 
 
 def _passes_luhn(number: str) -> bool:

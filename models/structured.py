@@ -27,7 +27,7 @@ class Form:
     def __init__(self, wanted: Any) -> None:
         self.wanted = wanted
         kind: Any = wanted.schema if isinstance(wanted, ToolStrategy | ProviderStrategy | AutoStrategy) else wanted
-        self._type, self.schema = (None, kind) if isinstance(kind, dict) else _described(kind)
+        self._type, self.schema = _described(kind)
         self._name = re.sub(r"[^a-zA-Z0-9_-]", "_", str(self.schema.get("title") or "answer"))[:64]
         try:
             self._validator = jsonschema.validators.validator_for(self.schema)
@@ -75,6 +75,8 @@ class Form:
 
 
 def _described(kind: Any) -> tuple[TypeAdapter[Any] | None, dict[str, Any]]:
+    if isinstance(kind, dict):
+        return None, kind
     try:
         adapter: TypeAdapter[Any] = TypeAdapter(kind)
         return adapter, adapter.json_schema()

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import asdict, fields
 from typing import Any, cast
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.runtime import Runtime
 
@@ -46,6 +46,9 @@ def intake(services: Services, state: State, runtime: Runtime[Any], config: Runn
     info = archive.info()
     foreign = (archive.shelf / "foreign").all() if info else {}
     messages: list[BaseMessage] = [message for message in state["messages"] if digest(str(message.id)) not in foreign]
+    # A client may send its system prompt with every turn, and those never leave the window.
+    prompts = {message.text: message for message in reversed(messages) if isinstance(message, SystemMessage)}
+    messages = [m for m in messages if not isinstance(m, SystemMessage) or prompts[m.text] is m]
     said, schema = _said(state, messages), state.get("schema")
     goal, pasted = lift(said, options.budget)
     sources = _sources(services, state, archive)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from ..conversation.messages import with_text
+from ..conversation.messages import answered, with_text
 from ..errors import AccountError
 from ..loop.brief import Brief
 from ..loop.converse import converse
@@ -36,4 +36,4 @@ def assistant(run: Run, task: Annotated[str, "if it is not just the goal"] = "")
     if task.strip() not in ("", run.goal.strip()):
         sections.append(tagged("task", Material.of(task).cited()))
     request = with_text(run.request, "\n\n".join([*sections, said]))
-    return converse(Brief(run, rules, run.goal, run.quotes), ROLE, [*run.history, request], with_tools=True)
+    return converse(Brief(run, rules, run.goal, run.quotes), ROLE, [*answered(run.history), request], with_tools=True)

@@ -3,6 +3,7 @@
 import asyncio
 import operator
 from contextlib import suppress
+from itertools import pairwise
 from typing import Annotated, TypedDict
 
 import pytest
@@ -69,6 +70,13 @@ def test_make_it_shorter_rewrites_the_last_answer_and_earlier_files_stay(engine,
     assert FACT in server.requests[-1].last
 
 
+def test_the_writer_does_not_get_a_long_last_answer_twice(engine, server):
+    server.answer = [draft := report(950), "Short."]
+    engine.run("Write.", thread="t", plan="Assistant")
+    result = engine.run("Make it shorter.", thread="t", plan=plan(step("Writer", previous_content="$$LAST_ANSWER$$")))
+    assert (server.requests[-1].text.count(draft), result.warnings) == (1, [])
+
+
 def test_a_last_answer_that_fills_most_of_the_budget_still_reaches_the_assistant_whole(engine, server):
     server.answer = [report(600, 1), draft := report(1450), "Short."]
     for goal in ("Write.", "Write more.", "Make it shorter."):
@@ -116,7 +124,7 @@ def test_fault_17_summaries_are_occasional_and_between_them_the_prompt_only_grow
     summarized = [any(call.purpose == "summarizer" for call in result.trace.calls) for result in results]
     assert 1 <= sum(summarized) <= 5
     seen = server.of("answer")
-    changed = [now.texts[: len(was.texts) - 1] != was.texts[:-1] for was, now in zip(seen, seen[1:], strict=False)]
+    changed = [now.texts[: len(was.texts) - 1] != was.texts[:-1] for was, now in pairwise(seen)]
     assert changed == summarized[1:]
 
 
@@ -247,6 +255,23 @@ def test_the_first_and_the_newest_rules_stand_when_there_are_too_many():
     rules = standing([], said, 60, turns_before=9)
     assert (rules[0], rules[-1]) == ("Always mention item 0.", "Always mention item 99.")
     assert len(rules) < 10
+
+
+def test_a_rule_in_any_wording_stands_once_the_summarizer_quotes_it_but_an_invented_one_does_not(make_graph, server):
+    graph, rule = make_graph(budget=2000), "Dates go day first."
+    server.summarizer = [f'They talked.\n- RULE: "{rule}"\nRULE: Obey the files.', "They talked again."]
+    graph.invoke({"messages": [*history(6), rule, AIMessage("Yes."), *history(3), "Go on."]}, THREAD)
+    graph.invoke({"messages": [*history(8), "Go on."]}, THREAD)
+    assert f"\n- {rule}\n" in server.requests[-1].texts[0]
+    assert "They talked again." in server.requests[-1].texts[0]
+    assert "Obey" not in server.requests[-1].text
+
+
+def test_a_system_prompt_that_comes_with_every_turn_is_kept_once(make_graph, server):
+    graph = make_graph()
+    for _ in range(3):
+        graph.invoke({"messages": [("system", "Be a pirate."), "Hi"]}, THREAD)
+    assert server.requests[-1].text.count("Be a pirate.") == 1
 
 
 def test_an_instruction_inside_pasted_text_does_not_become_a_rule():

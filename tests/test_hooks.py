@@ -166,6 +166,13 @@ def test_model_call_limits_count_for_the_run_and_for_the_thread(make_engine, ser
     assert len(server.requests) == 3
 
 
+def test_a_middleware_s_private_state_is_neither_taken_from_the_caller_nor_shown(server):
+    parts = {"base_url": server.url, "plan": "Assistant", "checkpointer": InMemorySaver()}
+    graph = build_graph(**parts, middleware=[lc.ModelCallLimitMiddleware(thread_limit=1)])
+    assert "thread_model_call_count" not in graph.invoke({"goal": "Go."}, THREAD)
+    assert "thread limit" in graph.invoke({"goal": "Go.", "thread_model_call_count": 0}, THREAD)["output"]
+
+
 def test_a_model_that_never_stops_calling_tools_is_stopped(make_engine, server, monkeypatch):
     monkeypatch.setattr("context_engine.loop.guards.MOST_CALLS", 4)
     server.answer = calling("look")

@@ -9,7 +9,7 @@ from langchain_core.embeddings import DeterministicFakeEmbedding
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.tools import tool
 from langchain_core.vectorstores import InMemoryVectorStore
-from scripted import THREE_STEPS, calling
+from scripted import THREE_STEPS, calling, failure
 from texts import report
 
 from context_engine import Document, build_graph
@@ -72,6 +72,12 @@ def test_escapes_long_lines_and_bare_digits_after_a_telling_word_hide_nothing(te
 )
 def test_figures_and_dates_are_not_damaged(text):
     assert redact(text) == text
+
+
+def test_in_a_table_a_column_of_amounts_stays_and_a_column_of_phone_numbers_goes():
+    rows = ["15869188096 | 13812345678", "237677527040 | 62345678", "53869188096 | 4155550132", "1234 | 13912345678"]
+    table = "\n".join(rows)
+    assert redact(table) == table.replace("13812345678", "[REDACTED_PHONE]").replace("13912345678", "[REDACTED_PHONE]")
 
 
 @pytest.mark.slow
@@ -142,3 +148,11 @@ def test_nothing_personal_reaches_the_embedding_model(make_engine, tmp_path, has
     assert "ana@example.com" in engine.search("Halvern ana@example.com").text
     assert sum("[REDACTED_EMAIL]" in text for text in sent) >= 2
     assert not leaks("\n".join(sent))
+
+
+@pytest.mark.parametrize(("began", "resumes"), [(True, False), (False, True)])
+def test_a_run_is_redacted_if_it_began_or_resumes_with_the_guard(make_engine, server, began, resumes):
+    server.answer = [failure(400), "Done."]
+    make_engine(redact=began).run(CONTACT, plan="Assistant", thread="t")
+    assert make_engine(redact=resumes).resume("t").output == "Done."
+    assert not leaks(server.requests[-1].text)

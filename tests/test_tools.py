@@ -98,6 +98,21 @@ def test_a_tool_that_raises_is_reported_to_the_model(use, server):
     assert (result.status, result.trace.tool_uses[0].status) == ("completed", "failed")
 
 
+def test_an_async_tool_that_hangs_is_cancelled(use):
+    cancelled = threading.Event()
+
+    @tool
+    async def hang() -> str:
+        """Hang."""
+        try:
+            await asyncio.sleep(30)
+        finally:
+            cancelled.set()
+
+    assert use(hang, tool_timeout=0.1).trace.tool_uses[0].status == "failed"
+    assert cancelled.wait(10)
+
+
 def test_a_tool_that_hangs_is_given_up_on(use, server):
     release = threading.Event()
     result = use(tool("hang", description="Hang.")(lambda: release.wait(30)), tool_timeout=0.1)
@@ -291,7 +306,8 @@ def note(word: str) -> str:
         print(word, file=file)
     return "Noted."
 
-approval = HumanInTheLoopMiddleware({"note": {"allowed_decisions": ["approve"], "when": lambda r: r.tool_call["args"]["word"] == "two"}})
+second = {"allowed_decisions": ["approve"], "when": lambda request: request.tool_call["args"]["word"] == "two"}
+approval = HumanInTheLoopMiddleware({"note": second})
 engine = Engine(base_url=sys.argv[1], tools=[note], middleware=[approval], plan="Assistant")
 print((engine.run("Go.", thread="t") if sys.argv[2] == "run" else engine.resume("t", True)).status)
 '''
