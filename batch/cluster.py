@@ -1,12 +1,12 @@
 """The same workers on Dask distributed. Its scheduler queues the reports, and reruns those of a worker that dies."""
 
 import json
+import re
 import threading
 import uuid
 from concurrent.futures import Future, wait
 from functools import partial
 from typing import Any
-from urllib.parse import parse_qs, urlsplit
 
 import distributed
 
@@ -14,12 +14,13 @@ from ..errors import ContextEngineError, InputError
 from .job import WorkerDiedError
 
 _PATIENCE = 30  # seconds for the scheduler to answer, and for a first worker to join it
+_SECRETS = {"base_url": r"[@?]", "database_url": r"://.*:.*@|password"}  # signs that an address holds one
 
 
 class Cluster:
     def __init__(self, address: str, settings: dict[str, Any]) -> None:
         # Whatever is submitted passes through the scheduler, and may be logged. So workers bring their own secrets.
-        self._own = [name for name in ("base_url", "database_url") if _holds_secret(name, settings.get(name))]
+        self._own = [name for name, secret in _SECRETS.items() if re.search(secret, settings.get(name, ""))]
         kept_back = {"home", "api_key", *self._own}
         self._settings = json.dumps({name: value for name, value in settings.items() if name not in kept_back})
         self._address = address
@@ -74,15 +75,3 @@ def _perform(settings: str, own: list[str], task: str, arguments: tuple[Any, ...
         if state.state == "cancelled":
             stopped.set()
     return running.result()
-
-
-def _holds_secret(name: str, address: str | None) -> bool:
-    if address is None:
-        return False
-    try:
-        parts = urlsplit(address)
-    except ValueError:
-        return True
-    if name == "base_url":
-        return bool(parts.username or parts.password or parts.query)
-    return bool(not parts.scheme or parts.password or any("password" in key for key in parse_qs(parts.query)))

@@ -118,12 +118,15 @@ def row(*cells):
 
 
 def scale(args):
-    table("Reports", "Completed", "Requests refused", "Seconds", "Peak memory (MB)", "Database (MB)")
+    table("Reports", "Completed", "Requests refused", "Seconds", "Peak memory (MB)", "Database (MB)", "Deleting all")
     for reports in (args.reports // 10, args.reports):
         with workplace(reports) as folder, Provider(faults=0.05) as server:
             seconds, peak = timed(started(folder, server))
-            stored = (folder / "home" / "engine.sqlite").stat().st_size
-            row(reports, len(completed(folder)), server.refused, round(seconds), round(peak), round(stored / 1e6))
+            database, env = folder / "home/engine.sqlite", os.environ | {"CONTEXT_ENGINE_HOME": str(folder / "home")}
+            stored = round(database.stat().st_size / 1e6)
+            deleting, _ = timed(running([*COMMAND, "threads", "delete", "--older-than", 0], env=env))
+            left = f"{deleting:.0f} s, leaves {database.stat().st_size / 1e6:.2f} MB"
+            row(reports, len(completed(folder)), server.refused, round(seconds), round(peak), stored, left)
 
 
 def kills(args):

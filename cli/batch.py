@@ -105,7 +105,7 @@ def _counts(summary: "Summary") -> str:
 
 
 def _money(summary: "Summary", per_day: int) -> list[tuple[str, str]]:
-    from .display import dollars
+    from ..tracing import dollars
 
     spent, whole = summary.spent, summary.whole
     if not spent.tokens and not whole.tokens:

@@ -179,7 +179,7 @@ def test_a_killed_worker_repeats_only_its_calls_in_flight(batch, server, url, tm
 
 def test_a_cluster_with_no_database_refuses_what_needs_one_and_a_lost_scheduler_stops_it(batch, server, url, tmp_path):
     with services.dask_cluster(tmp_path) as cluster:
-        for needs in ({"max_cost": 1}, {"database_url": url}):
+        for needs in ({"max_cost": 1}, {"database_url": url}, {"database_url": url.replace(PASSWORD, "a#b")}):
             with pytest.raises(InputError, match="CONTEXT_ENGINE_DATABASE_URL on each"):
                 batch(cluster, **needs)
         summary = batch(cluster, on_progress=lambda done, *_: done == 5 and cluster.scheduler.kill())
