@@ -85,7 +85,9 @@ def test_a_last_answer_that_fills_most_of_the_budget_still_reaches_the_assistant
     assert server.requests[-1].tokens <= 2000
 
 
-@pytest.mark.parametrize(("language", "agent"), [("en", "Assistant"), ("zh", "Writer")])
+@pytest.mark.parametrize(
+    ("language", "agent"), [("en", "Assistant"), pytest.param("zh", "Writer", marks=pytest.mark.slow)]
+)
 def test_fault_16_a_rule_and_a_figure_outlast_a_summarizer_that_loses_everything(make_engine, server, language, agent):
     engine, talk = make_engine(budget=2000), Talk(language, 120)
     server.answer, server.summarizer, server.planner = talk.answer, "They talked.", plan(step(agent))
@@ -128,6 +130,7 @@ def test_fault_17_summaries_are_occasional_and_between_them_the_prompt_only_grow
     assert changed == summarized[1:]
 
 
+@pytest.mark.slow
 def test_fault_17_turns_with_tool_calls_do_not_make_summaries_more_frequent(make_engine, server):
     engine = make_engine(budget=1500, tools=[tool("look", description="Look.")(lambda: report(400))], plan="Assistant")
     server.answer = lambda seen: "Seen." if seen.messages[-1]["role"] == "tool" else calling("look")

@@ -87,7 +87,8 @@ def test_fault_18_all_that_leaves_at_once_is_read(make_agent, server):
     assert max(seen.tokens for seen in server.of("summarizer")) <= 2000
 
 
-def test_fault_15_a_long_task_stays_verbatim_and_an_early_result_comes_back(make_agent, server):
+@pytest.mark.slow
+def test_fault_15_a_long_task_stays_verbatim(make_agent, server):
     task = f"{report(750, 99, '')} When was the Halvern contract signed? Never guess."
     server.answer = [*(calling("district", number=number) for number in range(50)), "Done."]
     make_agent().invoke({"messages": task}, THREAD)
