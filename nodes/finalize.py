@@ -20,7 +20,7 @@ def finalize(run: Run, registry: AgentRegistry) -> dict[str, Any]:
     key = registry[last.agent].text_key
     output = last.output[key] if key else last.output
     if not run.has_model and last.agent in ("Summarizer", "Researcher", "Writer"):
-        output = readable(output)
+        output = readable(output, run.goal)
     text = output if isinstance(output, str) else compact(output)
     run.journal.update(status="completed", output=output, baseline=_baseline(run, text))
     log.info("thread %s completed in %.2f s", run.trace.thread_id, run.trace.duration)

@@ -5,7 +5,6 @@ from dataclasses import asdict
 from typing import Literal
 
 from ..material import Material
-from ..reduction import is_general
 from ..storage.shelf import digest
 from ..summarizing import objectives
 from ..summarizing.notes import Notes, extract
@@ -62,7 +61,7 @@ def _extract(run: Run, text: Material, objective: str, limit: int, terms: Sequen
         return Notes(text.cited(), kept=text.locate())  # the Writer takes it in parts
     if objectives.is_exhaustive(objective):
         run.warn("This is an extract, so it is not the complete list or translation that was asked for.")
-    if not is_answer or run.has_model or is_general(objective):
+    if not is_answer or run.has_model or objectives.is_summary(objective):
         return extract(text, objective, limit, terms)
     notes = extract(text, objective, limit, terms, relevant_only=True)
     if not notes.text:

@@ -47,6 +47,10 @@ def is_question(objective: str) -> bool:
     return bool(_QUESTION.search(objective)) and not _SHORTER.search(objective)
 
 
+def is_summary(objective: str) -> bool:
+    return is_general(objective) or bool(_SHORTER.search(objective))
+
+
 def needs_everything(objective: str) -> bool:
     return is_general(objective) or is_exhaustive(objective) or bool(_COUNT.search(objective))
 
