@@ -20,6 +20,7 @@ from .models.connect import Models
 from .models.structured import Form
 from .planning.plans import parse
 from .readers import Document, read
+from .reduction.tokens import check_limits
 from .registry import AgentRegistry
 from .result import Result
 from .runs.run import explain
@@ -53,6 +54,7 @@ class Turns:
         """Bad input is refused before anything is stored, so that it leaves the thread as it was."""
         if not goal.strip():
             raise InputError("The goal is empty. Say what you want done.")
+        check_limits(goal)
         if plan is not None:
             parse(plan, self._registry)
         if unknown := (state or {}).keys() - self.services.fields.keys():

@@ -83,7 +83,7 @@ def fits(text: str, budget: int, model: str) -> bool:
     )
 
 
-def check_limits(text: str, budget: int) -> None:
+def check_limits(text: str, budget: int = 1) -> None:
     if len(text) > MAX_CHARACTERS:
         raise InputError(
             f"The text has {len(text):,} characters and the limit is {MAX_CHARACTERS:,}. Give it in parts."

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from ..errors import AccessError
 from ..material import Material, storable
 from ..readers import Document
-from ..reduction import count_tokens
+from ..reduction.tokens import check_limits, count_tokens
 from ..tracing import Source, Status
 from .shelf import Shelf, digest, user_namespace
 
@@ -56,6 +56,7 @@ class Archive:
         return thread_index(self.store).putting(self._key, info.model_dump())
 
     def add_source(self, document: Document, kind: Literal["file", "pasted", "tool"] = "file") -> Source:
+        check_limits(document.text)
         text, name = storable(document.text), storable(document.name)
         content = digest(text)
         source = Source(

@@ -105,3 +105,11 @@ def test_several_sources_share_the_room_and_a_small_one_stays_whole(engine, serv
     assert_within(server, engine.run("Add the contract", files=files, plan=steps, strategy="extract"), 2000)
     (seen,) = server.requests
     assert FACT in seen.last and "Rain fell on the quay." in seen.last and count_tokens(seen.last) > 1300
+
+
+def test_a_text_past_the_limit_is_refused_before_it_is_counted_or_stored(engine, tmp_path):
+    huge = "word " * 10_000_001
+    for goal, files in [(huge, []), ("Summarize", [Document("a.txt", huge)])]:
+        with pytest.raises(InputError, match="limit is 50,000,000"):
+            engine.run(goal, files=files)
+    assert sum(path.stat().st_size for path in (tmp_path / "home").glob("engine*")) < 1_000_000
