@@ -66,6 +66,14 @@ def count_tokens(text: str, model: str = "gpt-5") -> int:
     encoding = encoding_for(model)
     if len(text) < _REMEMBERED_LENGTH:
         return len(encoding.encode_ordinary(text))
+    # A text is counted again inside a prompt, whose own words touch only its first and last paragraphs.
+    start, end = text.find(".\n\n"), text.rfind(".\n\n")
+    if 0 < start < end and _SEAM.match(text, start - 1) and _SEAM.match(text, end - 1):
+        return sum(_remembered(part, encoding) for part in (text[:start], text[start:end], text[end:]))
+    return _remembered(text, encoding)
+
+
+def _remembered(text: str, encoding: tiktoken.Encoding) -> int:
     key = encoding.name, len(text), hash(text)
     if (count := _counts.get(key)) is None:
         count = sum(len(encoding.encode_ordinary(piece)) for piece in _slices(text))
