@@ -50,7 +50,10 @@ class Provider(Server):
                     self.refused += 1
                     return failure(chance.choice([429, 500]))
                 self.answered[seen.kind, code] += 1
-            return THREE_STEPS if seen.kind == "planner" else f"A note on {code}."
+            # As a real note does, it repeats figures of its text, which the engine then has to check.
+            points = re.findall(r"district \d+ by \d+ percent", seen.text)
+            note = f"A note on {code}: {', '.join(points[:: len(points) // 5 + 1])}."
+            return THREE_STEPS if seen.kind == "planner" else note
 
         self.planner = self.summarizer = self.answer = reply
 

@@ -34,6 +34,8 @@ _TABLE_UNIT = re.compile(
     r"|(000)s?\b(?<=['’$]000)|([千万亿]|百万)[美港欧]?元",
     re.IGNORECASE,
 )
+_FIGURE = re.compile(r"\b([a-z_]*+\d(?:[.,]?\w)*+)(?=( [a-z]+|.?))", re.ASCII | re.IGNORECASE)
+_SENTENCE_END = re.compile(r"\n|\. |。")
 
 
 @dataclass
@@ -53,9 +55,27 @@ def unsupported(summary: str, source: str) -> list[str]:
     claims = _NUMBERING.sub(" ", _CITATION.sub(_unless_numbers, _plain(summary)))
     if not any(map(str.isdigit, claims)) and not any(_large_spelt(claims)):
         return []
-    known = _read(_plain(source))
-    missing: list[str] = []
+    source = _plain(source)
+    # Reading a source is slow. Most figures are copied, and the few sentences that hold them prove it.
+    return _missing(claims, _read(_likely_sentences(claims, source))) and _missing(claims, _read(source))
 
+
+def _likely_sentences(claims: str, source: str) -> str:
+    """For each figure, the first sentence that has it with the same next word, or else has it at all."""
+    spans = set()
+    for figure, after in set(_FIGURE.findall(claims)):
+        places = (
+            re.search(rf"{re.escape(figure)}(?<!\d.{{{len(figure)}}}){end}", source) for end in (re.escape(after), "")
+        )
+        if found := next(filter(None, places), None):
+            start = max(source.rfind(mark, 0, found.start()) for mark in ("\n", ". ", "。")) + 1
+            end = _SENTENCE_END.search(source, found.end())
+            spans.add((start, end.end() if end else len(source)))
+    return "\n;\n".join(source[start:end] for start, end in sorted(spans))
+
+
+def _missing(claims: str, known: _Source) -> list[str]:
+    missing: list[str] = []
     claims = _IDENTIFIER.sub(lambda name: " " if _squeeze(name[0]) in known.names else name[0], claims)
     rest = list(claims)
     for start, end, readings in dates(claims):
