@@ -1,5 +1,11 @@
 """The errors that the engine raises. Each says whose fault it is, and its message ends with the remedy."""
 
+import re
+
+_KEY = re.compile(
+    r"\b(?:sk|pk|pcsk)[-_][\w*-]{8,}|(?<=://)[^/\s@]+(?=@)|(?<=Bearer )\S+|(?i:(?<=key=)|(?<=token=))[\w*%.~+/-]{8,}"
+)
+
 
 class ContextEngineError(Exception):
     """The base of every error that the engine raises on purpose."""
@@ -50,3 +56,17 @@ class StorageError(ContextEngineError):
 
 class CancelledError(ContextEngineError):
     """The caller stopped the run."""
+
+
+def explain(error: BaseException) -> str:
+    """An error as one line that holds no key."""
+    if any("disk is full" in str(e) or "No space left" in str(e) for e in (error, error.__context__)):
+        return "The disk is full. Free some space, then run this again."
+    text = str(error) if isinstance(error, ContextEngineError) else f"{type(error).__name__}: {error}"
+    return without_keys(" ".join(text.split()))
+
+
+def without_keys(text: str, *keys: str | None) -> str:
+    for key in keys:
+        text = text.replace(key, "[KEY]") if key and len(key) > 5 else text
+    return _KEY.sub("[KEY]", text)

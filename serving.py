@@ -20,7 +20,7 @@ from mcp.server.stdio import stdio_server
 from pydantic import BaseModel, Field, ValidationError, create_model
 
 from . import reduction
-from .errors import AccessError, InputError
+from .errors import AccessError, InputError, explain
 from .live import Event, awaited, from_async
 from .readers import Document, read
 from .runs.folders import inside
@@ -114,7 +114,7 @@ class Toolbox:
             tool = tools[params.name]
             return await tool.call(_checked(tool.inputs, params.arguments or {}), request)
         except Exception as error:
-            return _result(_explained(error), is_error=True)
+            return _result(explain(error), is_error=True)
 
     async def _offered(self) -> dict[str, _Tool]:
         def opened() -> dict[str, _Tool]:
@@ -238,14 +238,6 @@ def _checked(inputs: type[BaseModel], arguments: dict[str, Any]) -> BaseModel:
     except ValidationError as error:
         first, names = error.errors()[0], ", ".join(inputs.model_fields)
         raise InputError(f"Bad argument {str(first['loc'][0])[:50]}: {first['msg']}. Use: {names}.") from None
-
-
-def _explained(error: Exception) -> str:
-    if isinstance(error, InputError):
-        return str(error)
-    from .runs.run import explain
-
-    return explain(error)
 
 
 def _result(*texts: str, is_error: bool = False, **structured: Any) -> types.CallToolResult:

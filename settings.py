@@ -1,5 +1,6 @@
 """Settings: an argument beats a `CONTEXT_ENGINE_*` variable, which beats `.env`, which beats the default."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -83,6 +84,7 @@ class Settings(Options, BaseSettings):
     prices: dict[str, Price] = {}
     embedding_model: str | None = None
     pinecone_index: str | None = None
+    pinecone_api_key: SecretStr | None = Field(None, validation_alias="PINECONE_API_KEY")
 
     @field_validator("home")
     @classmethod
@@ -94,6 +96,11 @@ class Settings(Options, BaseSettings):
         """The base URL as it may be stored: without a password or a query, where a key could be."""
         address = urlsplit(self.base_url or "")
         return address._replace(netloc=address.netloc.rpartition("@")[2], query="").geturl() or None
+
+    @property
+    def key_mark(self) -> str | None:
+        """Enough of the key's hash to tell it from another, and too little to find it from."""
+        return hashlib.sha256(self.api_key.get_secret_value().encode()).hexdigest()[:6] if self.api_key else None
 
     @classmethod
     def load(cls, **given: Any) -> Self:
@@ -112,5 +119,7 @@ def _explained() -> Iterator[None]:
         first = error.errors()[0]
         name = ".".join(map(str, first["loc"])).lower().removeprefix("context_engine_").removeprefix("openai_")
         raise InputError(f"Bad value for {name}: {first['msg']}. Correct the option or its variable.") from None
+    except UnicodeDecodeError:
+        raise InputError("The .env file is not UTF-8. Save it as UTF-8.") from None
     except SettingsError as error:
         raise InputError(f"Bad setting: {error}. Write the variable as JSON.") from None

@@ -181,6 +181,7 @@ class ExecutionTrace(BaseModel):
     mode: Literal["model", "extractive"]
     options: Options
     base_url: str | None = None
+    key_mark: str | None = None
     status: Status = "running"
     started: float = Field(default_factory=time.time)
     duration: float = 0

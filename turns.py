@@ -12,7 +12,7 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.types import Command, Interrupt
 
-from .errors import CancelledError, InputError, StorageError
+from .errors import CancelledError, InputError, StorageError, explain
 from .graph.assembly import Graph, compiled
 from .live import watch
 from .material import storable
@@ -23,15 +23,14 @@ from .readers import Document, read
 from .reduction.tokens import check_limits
 from .registry import AgentRegistry
 from .result import Result
-from .runs.run import explain
 from .runs.services import Services
 from .state import Context
 from .storage.archive import Archive
+from .tracing import ExecutionTrace
 
 
 class Turns:
     def __init__(self, services: Services, registry: AgentRegistry, *, names_server: bool) -> None:
-        # A run resumes on the server that it began on, unless an argument, and not just a variable, names another.
         self._has_own_server = names_server or services.models.has_objects
         self.services, self._registry = replace(services, owns_threads=True), registry
 
@@ -85,10 +84,7 @@ class Turns:
     def resume(self, thread: str, answer: Any, context: dict[str, Any]) -> Result:
         with self._holding(thread):
             trace = self.services.home.threads.trace(thread, self.services.settings.overlaid(context).user)
-            graph = self.graph
-            if trace.base_url not in (None, self.services.settings.server) and not self._has_own_server:
-                settings = self.services.settings.model_copy(update={"base_url": trace.base_url})
-                graph = self._compiled(replace(self.services, settings=settings, models=Models(settings), loops={}))
+            graph = self._graph_for(trace)
             snapshot = graph.get_state(_config(thread))
             if not snapshot.next and not snapshot.interrupts and trace.status == "completed":
                 return Result(trace, trace.status, trace.output)
@@ -129,6 +125,20 @@ class Turns:
             held.journal.update(status="interrupted")
             held.journal.flush()
         return Result(trace, "interrupted", None, interrupts=[pause.value for pause in output.get("__interrupt__", ())])
+
+    def _graph_for(self, trace: ExecutionTrace) -> Graph:
+        """A run resumes on the server that it began on, unless an argument, and not just a variable, names another."""
+        settings = self.services.settings
+        if self._has_own_server or trace.base_url == settings.server or trace.mode == "extractive":
+            return self.graph
+        if trace.key_mark not in (None, settings.key_mark):
+            raise InputError(
+                f"The run began on {trace.base_url or 'OpenAI'} with another key. Set that key, or pass --base-url."
+            )
+        settings = settings.model_copy(
+            update={"base_url": trace.base_url, "api_key": trace.key_mark and settings.api_key}
+        )
+        return self._compiled(replace(self.services, settings=settings, models=Models(settings), loops={}))
 
     def _compiled(self, services: Services) -> Graph:
         database = services.home.database

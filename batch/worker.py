@@ -10,13 +10,12 @@ from functools import lru_cache
 from typing import Any
 
 from ..engine import Engine
-from ..errors import AccountError, ContextEngineError, CostError, InputError, StorageError, UnreachableError
+from ..errors import AccountError, ContextEngineError, CostError, InputError, StorageError, UnreachableError, explain
 from ..live import Watch, in_thread
 from ..models.spending import over_the_limit
 from ..planning.references import references
 from ..readers import Document, read_bytes
 from ..result import Result
-from ..runs.run import explain
 from ..specialists import BUILT_IN
 from ..storage.archive import ThreadInfo
 from ..tracing import ExecutionTrace

@@ -106,6 +106,7 @@ def _counts(summary: "Summary") -> str:
 
 def _money(summary: "Summary", per_day: int) -> list[tuple[str, str]]:
     from ..tracing import dollars
+    from .display import saving
 
     spent, whole = summary.spent, summary.whole
     if not spent.tokens and not whole.tokens:
@@ -113,14 +114,10 @@ def _money(summary: "Summary", per_day: int) -> list[tuple[str, str]]:
     rows = [("Spent", f"{dollars(spent.cost)}: {spent.tokens:,} tokens, the planner's included")]
     if not whole.tokens:
         return rows
-    saved, share = f"{summary.saved_tokens:,} tokens", summary.saved_tokens / whole.tokens
-    if summary.saved_cost is not None and whole.cost:
-        saved, share = dollars(summary.saved_cost), summary.saved_cost / whole.cost
     bills = [dollars(summary.monthly_bill(per_day, with_engine=with_engine)) for with_engine in (True, False)]
     return [
         *rows,
-        ("Whole", f"{dollars(whole.cost)}: {whole.tokens:,} tokens, to send it all to the main model"),
-        ("Saved", f"{saved} ({share:.0%}){', a loss' * (share < 0)}"),
+        *saving(whole.tokens, whole.cost, summary.saved_tokens, summary.saved_cost),
         ("Per report", dollars(summary.cost_per_report)),
         ("Monthly", f"{bills[0]} at {per_day:,} reports a day; {bills[1]} without the engine"),
     ]

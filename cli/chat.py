@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from ..errors import InputError
-from .options import AsJson, Files, Plan, Schema, Thread, document, plan_in, schema_in, with_settings
+from .options import AsJson, Files, Plan, Schema, Thread, run_arguments, with_settings
 from .output import note, show, show_json
 from .running import show_output
 
@@ -32,7 +32,7 @@ def chat(
 
     if "-" in (files or ()):
         raise InputError("In a chat, standard input holds the turns. Give -f a file.")
-    arguments = {"files": [document(path) for path in files or ()], "plan": plan_in(plan), "schema": schema_in(schema)}
+    arguments = run_arguments(files, plan, schema)
     with Engine(**settings, thread=thread) as engine:
         thread = engine.settings.thread or uuid.uuid4().hex[:12]
         gauge, failed, warned = Gauge(engine.settings.budget), False, set[str]()

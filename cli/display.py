@@ -104,11 +104,16 @@ def _spending(ledger: Ledger) -> list[tuple[str, str]]:
     rows = [("Spent", f"{dollars(ledger.cost)}: {tokens}, in {ledger.calls} call{'s' * (ledger.calls != 1)}")]
     if ledger.baseline_tokens is None or ledger.saved_tokens is None:
         return rows
-    whole = f"{dollars(ledger.baseline_cost)}: {ledger.baseline_tokens:,} tokens, to send it all to the main model"
-    saved, share = f"{ledger.saved_tokens:,} tokens", ledger.saved_tokens / ledger.baseline_tokens
-    if ledger.saved_cost is not None and ledger.baseline_cost:
-        saved, share = dollars(ledger.saved_cost), ledger.saved_cost / ledger.baseline_cost
-    return [*rows, ("Whole", whole), ("Saved", f"{saved} ({share:.0%}){', a loss' * (share < 0)}")]
+    return rows + saving(ledger.baseline_tokens, ledger.baseline_cost, ledger.saved_tokens, ledger.saved_cost)
+
+
+def saving(tokens: int, cost: float | None, saved_tokens: int, saved_cost: float | None) -> list[tuple[str, str]]:
+    """The rows for a baseline and for what was saved against it: in dollars, where they are known."""
+    saved, share = f"{saved_tokens:,} tokens", saved_tokens / tokens
+    if saved_cost is not None and cost:
+        saved, share = dollars(saved_cost), saved_cost / cost
+    whole = f"{dollars(cost)}: {tokens:,} tokens, to send it all to the main model"
+    return [("Whole", whole), ("Saved", f"{saved} ({share:.0%}){', a loss' * (share < 0)}")]
 
 
 def _line(label: str, text: str) -> Text:

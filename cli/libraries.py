@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError
-from .options import User, json_file, opened_home, with_settings
+from .options import User, json_file, opened_home, stands_alone, with_settings
 from .output import note, show
 
 knowledge = typer.Typer(name="knowledge", help="List or remove the documents of the knowledge base.")
@@ -51,7 +51,7 @@ def search(
 @knowledge.command("list")
 def list_documents(context: typer.Context, user: User = None) -> None:
     """List the documents that a user can search."""
-    if context.invoked_subcommand is None:
+    if stands_alone(context):
         with opened_home() as home:
             for stored in home.knowledge.documents(user):
                 show(f"{'shared' if stored.user is None else 'private'}\t{stored.path}")
@@ -71,7 +71,7 @@ def list_blueprints(context: typer.Context, user: User = None) -> None:
     """List the blueprints that a user can use."""
     from .display import console, labelled, put
 
-    if context.invoked_subcommand is None:
+    if stands_alone(context):
         with opened_home() as home:
             put(
                 console(stderr=False),

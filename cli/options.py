@@ -9,7 +9,7 @@ from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Context, Option
 
 from ..errors import InputError
 
@@ -19,7 +19,15 @@ if TYPE_CHECKING:
 
 Command = Callable[..., None]
 
-User = Annotated[str | None, Option(help="Whose profile, threads and knowledge to use.", envvar="CONTEXT_ENGINE_USER")]
+
+def _user(given: str | None) -> str | None:
+    """The same user as a run would have, who may be named in a variable or in `.env`."""
+    from ..settings import Settings
+
+    return Settings.load(user=given).user
+
+
+User = Annotated[str | None, Option(help="Whose profile, threads and knowledge to use.", callback=_user)]
 Thread = Annotated[str | None, Option(help="The thread to continue, or the name for a new one.")]
 Files = Annotated[list[str] | None, Option("--file", "-f", help="A file to work on; - is standard input.")]
 Plan = Annotated[str | None, Option(metavar="FILE", help="Run this plan, or this one agent, and do not plan.")]
@@ -67,6 +75,16 @@ def with_settings(*names: str) -> Callable[[Command], Command]:
     return decorate
 
 
+def stands_alone(context: Context) -> bool:
+    """Whether a group runs as itself. An option before a subcommand would be lost, and with it a `--user`."""
+    typed = [
+        name for name in context.params if getattr(context.get_parameter_source(name), "name", "") == "COMMANDLINE"
+    ]
+    if context.invoked_subcommand and typed:
+        raise InputError(f"Options go last. Write: {context.command_path} {context.invoked_subcommand} --…")
+    return not context.invoked_subcommand
+
+
 @contextmanager
 def opened_home(**given: Any) -> Iterator["Home"]:
     """What is stored, without the graph, whose import takes seconds."""
@@ -96,6 +114,10 @@ def json_file(path: Path) -> Any:
         raise InputError(f"Cannot read {path}: {error}") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON ({error}). Correct it.") from None
+
+
+def run_arguments(files: list[str] | None, plan: str | None, schema: Path | None) -> dict[str, Any]:
+    return {"files": [document(path) for path in files or ()], "plan": plan_in(plan), "schema": schema_in(schema)}
 
 
 def plan_in(given: str | None) -> Any:

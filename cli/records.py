@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError
-from .options import AsJson, User, opened_home
+from .options import AsJson, User, opened_home, stands_alone
 from .output import note, show_json
 
 threads = typer.Typer(name="threads", help="List or delete past runs.")
@@ -56,7 +56,7 @@ def list_threads(context: typer.Context, user: User = None, as_json: AsJson = Fa
     """List the threads, the latest first."""
     from .display import console, put, table
 
-    if context.invoked_subcommand:
+    if not stands_alone(context):
         return None
     with opened_home() as home:
         found = home.threads.all(user)

@@ -9,7 +9,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..errors import ContextEngineError, InputError
-from .options import AsJson, Files, Plan, Schema, Thread, document, plan_in, schema_in, with_settings
+from .options import (
+    AsJson,
+    Files,
+    Plan,
+    Schema,
+    Thread,
+    run_arguments,
+    stands_alone,
+    with_settings,
+)
 from .output import harmless, note, show, show_json
 
 if TYPE_CHECKING:
@@ -24,9 +33,7 @@ EXAMPLE_BUDGET = 2000
 @with_settings()
 def example(context: typer.Context, *, settings: dict[str, Any], plan: Plan = None, as_json: AsJson = False) -> None:
     """LLM work over long material, with every request inside a token budget. With no command, runs an example."""
-    if context.invoked_subcommand:
-        if settings or plan or as_json:
-            raise InputError(f"Options go after the command. Write: context-engine {context.invoked_subcommand} --…")
+    if not stands_alone(context):
         return
     settings = {"budget": EXAMPLE_BUDGET} | settings
     from .display import console, labelled, put
@@ -57,7 +64,7 @@ def run(
     from ..engine import Engine
 
     with Engine(**settings) as engine:
-        show_json(engine.plan(goal, **_arguments(files, plan, schema)))
+        show_json(engine.plan(goal, **run_arguments(files, plan, schema)))
 
 
 @with_settings()
@@ -92,10 +99,6 @@ def show_output(output: Any) -> None:
         show(output)
 
 
-def _arguments(files: list[str] | None, plan: str | None, schema: Path | None) -> dict[str, Any]:
-    return {"files": [document(path) for path in files or ()], "plan": plan_in(plan), "schema": schema_in(schema)}
-
-
 def _run(
     goal: str,
     files: list[str] | None,
@@ -104,7 +107,7 @@ def _run(
     settings: dict[str, Any],
     progress: "Progress",
 ) -> "Result":
-    arguments = _arguments(files, plan, schema)
+    arguments = run_arguments(files, plan, schema)
     from ..engine import Engine
 
     with Engine(**settings) as engine:

@@ -12,10 +12,11 @@ from ..loop.fields import in_thread
 from ..nodes.executor import executor
 from ..nodes.finalize import finalize
 from ..nodes.gate import gate
-from ..nodes.intake import admit, intake
+from ..nodes.intake import intake
 from ..nodes.planner import planner
 from ..nodes.summarizer import summarizer
 from ..registry import AgentRegistry
+from ..runs.ownership import admit
 from ..runs.services import Services
 from ..state import Input, Output, State
 from .node import Node

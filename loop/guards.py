@@ -14,11 +14,11 @@ from langgraph.errors import GraphBubbleUp
 
 from ..conversation.messages import compact
 from ..conversation.window import with_system
-from ..errors import AccountError, CancelledError, CostError, ModelError
+from ..errors import AccountError, CancelledError, CostError, ModelError, explain
 from ..live import watch, within
 from ..models.request import Request
 from ..models.structured import Form
-from ..runs.run import Run, explain
+from ..runs.run import Run
 from ..storage.shelf import digest
 from ..tracing import ToolUse
 from .bridge import sync_tool

@@ -8,7 +8,7 @@ from langchain_core.messages import ToolMessage, convert_to_messages
 from langgraph.types import Command
 
 from ..conversation.messages import with_text
-from ..models.redaction import without_keys
+from ..errors import without_keys
 from ..readers import Document
 from ..runs.run import Run
 from ..summarizing.notes import extract

@@ -13,8 +13,7 @@ from langchain_core.runnables.config import merge_configs
 from langgraph.constants import TAG_NOSTREAM
 
 from ..conversation.messages import compact, role, size, with_text
-from ..conversation.window import with_system
-from ..errors import BudgetError, ContextEngineError, ModelError
+from ..errors import BudgetError, ContextEngineError, ModelError, WindowError, without_keys
 from ..live import watch, within
 from ..material import storable
 from ..settings import Settings
@@ -26,7 +25,7 @@ from . import faults
 from .listeners import OURS, Tokens
 from .model import Model
 from .prices import cost
-from .redaction import redact, without_keys
+from .redaction import redact
 from .replies import RejectedError, billed, is_cut_off, is_filtered, without_thinking
 from .request import Request, fit
 from .spending import affordable, over_the_limit
@@ -55,6 +54,7 @@ class _Job:
     repairs: int
     retries: int = 0
     enlargements: int = 0
+    dropped: set[faults.Feature] = field(default_factory=set)
     correction: list[BaseMessage] = field(default_factory=list)
 
 
@@ -111,7 +111,7 @@ class Caller:
         request, model = self._fitted(job), job.model
         call = Call(step=self._step, purpose=job.purpose, model=model.name, budget=job.budget, key=job.key)
         call.parts, call.messages, call.schemas = request.parts(model.name), _plain(request.messages), request.schemas()
-        wanted = int(min(job.reply_tokens, model.traits.longest_reply))
+        wanted = model.reply_room(call.tokens, job.reply_tokens)
         tokens, wait = Tokens(watch()), 0.0
         with self._allowance(model, call, wanted) as allowed:
             try:
@@ -135,10 +135,9 @@ class Caller:
 
     def _fitted(self, job: _Job) -> Request:
         request = replace(job.request, messages=[*job.request.messages, *job.correction])
-        if (form := request.response_format) and (job.correction or not job.model.traits.takes_schema):
+        if (form := request.response_format) and (job.correction or "schema" in job.model.traits.refuses):
             # The server rejected the schema, or may have ignored it, so the model is told of it in words.
-            told = f"Reply with JSON alone, to this schema: {compact(form['json_schema']['schema'])}"
-            request = replace(request, messages=with_system(request.messages, told), response_format=None)
+            request = request.told_of(form["json_schema"]["schema"])
         limit = job.model.limit(job.budget)
         try:
             request, was_cut = fit(request, limit, job.model.name, redact if self._settings.redact else storable)
@@ -163,7 +162,9 @@ class Caller:
     def _send(self, job: _Job, request: Request, call: Call, reply_tokens: int, tokens: Tokens) -> AIMessage:
         watch().pause()
         shown = job.is_answer and job.check is None
-        streams = shown and (watch().tokens or _graph_streams(self._config))
+        streams = (
+            shown and "stream" not in job.model.traits.refuses and (watch().tokens or _graph_streams(self._config))
+        )
         own = RunnableConfig(tags=[OURS] if shown else [OURS, TAG_NOSTREAM], callbacks=[tokens] if streams else None)
         chat = job.model.bound(request, reply_tokens, streams)
         # The node's own config makes the tokens the node's, so that they stream without `subgraphs=True`.
@@ -177,12 +178,13 @@ class Caller:
         """Prepare the next try and give the wait before it, or give up."""
         key = self._settings.api_key
         call.error = without_keys(faults.detail(error), key.get_secret_value() if key else None)
-        fault, wait = faults.classify(error), faults.delay(error, job.retries)
+        fault, wait = faults.classify(error, job.retries), faults.delay(error, job.retries)
         if fault == "overflow":
             job.model.overflowed(faults.in_full(error), call.tokens, reply_tokens)
             return 0
-        if fault == "schema" and job.request.response_format and job.model.traits.takes_schema:
-            job.model.traits.takes_schema = False
+        if fault == "feature" and (feature := faults.refused_feature(error)) and feature not in job.dropped:
+            job.dropped.add(feature)
+            job.model.traits.refuses.add(feature)
             return 0
         job.retries += 1
         can_wait = job.retries <= self._settings.max_retries and wait <= faults.LONGEST_WAIT
@@ -202,18 +204,24 @@ class Caller:
             call.error = "the reply was empty or cut off"
             if short_of_money and self._max_cost is not None:
                 raise over_the_limit(self._max_cost)
+            if is_cut_off(reply) and job.model.reply_room(call.tokens, job.reply_tokens) < job.reply_tokens:
+                raise WindowError(
+                    f"The reply does not fit the limits of {name}. Lower --budget, or use a larger model."
+                )
             if job.enlargements == 2:
                 raise ModelError(f"The replies of {name} were empty or cut off. Raise CONTEXT_ENGINE_MAX_REPLY_TOKENS.")
             job.enlargements, job.reply_tokens = job.enlargements + 1, job.reply_tokens * 2
             return False
         try:
+            if reply.invalid_tool_calls:
+                raise RejectedError(f"The arguments for {reply.invalid_tool_calls[0]['name']} were not valid JSON.")
             if job.check:
                 job.check(reply)
         except RejectedError as error:
             call.error = str(error)
             if not job.repairs:
                 raise ModelError(f"The {job.purpose} got no usable reply from {name}. {error}") from None
-            said = reply.text or compact([use["args"] for use in reply.tool_calls])
+            said = reply.text or compact([use["args"] for use in (*reply.tool_calls, *reply.invalid_tool_calls)])
             job.repairs, job.correction = job.repairs - 1, [AIMessage(said), HumanMessage(f"{error} Reply again.")]
             return False
         call.status = "completed"

@@ -24,5 +24,8 @@ def embeddings(settings: Settings, given: "Embeddings | None" = None) -> "Embedd
 
         # The length check would download a tokenizer, and send token ids that compatible servers do not take.
         name = settings.embedding_model
-        given = OpenAIEmbeddings(model=name, check_embedding_ctx_length=False, **endpoint(settings, name))
+        batch = 10 if settings.base_url else 1000  # DashScope takes no more than 10 texts at a time
+        given = OpenAIEmbeddings(
+            model=name, chunk_size=batch, check_embedding_ctx_length=False, **endpoint(settings, name)
+        )
     return given

@@ -17,6 +17,8 @@ def cost(model: str, usage: Usage, prices: Mapping[str, Price]) -> float | None:
             + (usage.output_tokens - usage.reasoning_tokens) * price.output
             + usage.reasoning_tokens * reasoning
         ) / 1_000_000
+    if ":" in model and not model.startswith("ft:"):  # an Ollama tag: the table would give a hosted namesake's price
+        return None
 
     import genai_prices  # half a second, which a run with no model need not pay
 

@@ -44,10 +44,6 @@ _NEAR = 2000  # characters
 _JSON_ESCAPE = re.compile(r"\\(?:u[0-9a-f]{4}|[nrt])")
 _LONGEST = 320  # characters of an e-mail address
 
-_KEY = re.compile(
-    r"\b(?:sk|pk|pcsk)[-_][\w*-]{8,}|(?<=://)[^/\s@]+(?=@)|(?<=Bearer )\S+|(?i:(?<=key=)|(?<=token=))[\w*%.~+/-]{8,}"
-)
-
 
 def redact(text: str) -> str:
     """The text without e-mail and IP addresses, and card, phone and ID numbers."""
@@ -64,12 +60,6 @@ def outside_personal_data(text: str, at: int) -> int:
     base = max(at - _LONGEST, 0)
     starts = (base + start for start, end, _ in _findings(text[base : at + _LONGEST]) if start < at - base < end)
     return min(starts, default=at)
-
-
-def without_keys(text: str, *keys: str | None) -> str:
-    for key in keys:
-        text = text.replace(key, "[KEY]") if key and len(key) > 5 else text
-    return _KEY.sub("[KEY]", text)
 
 
 def _findings(text: str) -> Iterator[tuple[int, int, str]]:

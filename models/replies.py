@@ -9,7 +9,8 @@ from langchain_core.messages import AIMessage, BaseMessage
 
 from ..tracing import Usage
 
-_THINKING = re.compile(r"\A\s*<think>.*?(?:</think>\s*|\Z)", re.DOTALL)
+# Some chat templates put the opening tag in the prompt, so that the reply has only the closing one, on its own line.
+_THINKING = re.compile(r"\A\s*<think>.*?(?:</think>\s*|\Z)|\A(?:(?!<think>|```).)*?\n</think>\n\s*", re.DOTALL)
 _JSON_START = re.compile(r"[{\[]")
 
 
@@ -18,13 +19,13 @@ class RejectedError(Exception):
 
 
 def without_thinking(text: str) -> str:
-    return _THINKING.sub("", text)
+    return _THINKING.sub("", text) if "think>" in text else text
 
 
 def is_cut_off(reply: AIMessage) -> bool:
     facts = reply.response_metadata
     reason = str(facts.get("finish_reason") or facts.get("stop_reason") or facts.get("status")).lower()
-    return reason in ("length", "max_tokens", "incomplete")
+    return reason in ("length", "max_tokens", "incomplete", "insufficient_system_resource", "abort", "aborted", "error")
 
 
 def is_filtered(reply: AIMessage) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
 
 from ..conversation.messages import compact, last_request, rewritten, role, size, with_text
-from ..conversation.window import Past, present, view
+from ..conversation.window import Past, present, view, with_system
 from ..errors import BudgetError
 from ..material import shares, storable
 from ..reduction import clip, count_tokens, reduce
@@ -40,6 +40,11 @@ class Request:
         for message in self.messages:
             parts[role(message)] += size(message, model)
         return dict(+parts)
+
+    def told_of(self, schema: dict[str, Any]) -> "Request":
+        """The request with a response schema put in words."""
+        told = f"Reply with JSON alone, to this schema: {compact(schema)}"
+        return replace(self, messages=with_system(self.messages, told), response_format=None)
 
     def rewritten(self, change: Callable[[str], str]) -> "Request":
         return replace(self, messages=[rewritten(m, change) for m in self.messages], task=change(self.task))

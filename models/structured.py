@@ -14,7 +14,6 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 
 from ..conversation.messages import compact
-from ..conversation.window import with_system
 from ..errors import InputError
 from .model import Model
 from .replies import RejectedError, json_in
@@ -39,8 +38,7 @@ class Form:
     def asked_of(self, model: Model, request: Request) -> Request:
         """By the provider's own means where it has some. These take only an object, so a list is asked for in words."""
         if self.schema.get("type") != "object" or type(model.chat).bind_tools is BaseChatModel.bind_tools:
-            told = f"Reply with JSON alone, to this schema: {compact(self.schema)}"
-            return replace(request, messages=with_system(request.messages, told))
+            return request.told_of(self.schema)
         if model.speaks_chat_completions and not isinstance(self.wanted, ToolStrategy):
             form = {"type": "json_schema", "json_schema": {"name": self._name, "schema": self.schema}}
             return replace(request, response_format=form)

@@ -3,46 +3,41 @@
 import json
 import logging
 import re
-import uuid
 from contextlib import suppress
-from dataclasses import asdict, fields
+from dataclasses import fields
 from typing import Any, cast
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.runtime import Runtime
 
-from ..conversation.memory import OBJECTIVE
-from ..conversation.messages import transcript
 from ..errors import InputError
 from ..live import watch
-from ..material import Material, storable
+from ..material import storable
 from ..models.structured import Form
 from ..planning.goals import lift
 from ..readers import Document, read
 from ..reduction import count_tokens
 from ..runs.folders import inside
-from ..runs.reducing import reader
-from ..runs.run import Run, given_options, store_of
+from ..runs.ownership import own_archive
+from ..runs.remembering import advance_window
+from ..runs.run import Run, given_options
 from ..runs.services import Services
 from ..settings import Options
 from ..state import Context, State, Turn
-from ..storage.archive import Archive, ThreadInfo, not_yours, thread_index
+from ..storage.archive import Archive, ThreadInfo
 from ..storage.journal import Journal
 from ..storage.shelf import digest
-from ..summarizing.notes import extract
 from ..tracing import ExecutionTrace, Source
 
 log = logging.getLogger(__name__)
 
-_LEAST_MESSAGE = 45  # tokens that a message fills of the window: hundreds of short ones would slow every checkpoint
-_UNIQUE_ID = 20  # characters
 _SECRET = re.compile(r"(?:api|access|private)_?key|secret|password|credential|token$", re.IGNORECASE)
 
 
 def intake(services: Services, state: State, runtime: Runtime[Any], config: RunnableConfig) -> dict[str, Any]:
     options = _options(services, runtime.context)
-    archive = _archive(services, state, runtime, config, options.user)
+    archive = own_archive(services, state, runtime, config, options.user)
     info = archive.info()
     foreign = (archive.shelf / "foreign").all() if info else {}
     messages: list[BaseMessage] = [message for message in state["messages"] if digest(str(message.id)) not in foreign]
@@ -70,13 +65,12 @@ def intake(services: Services, state: State, runtime: Runtime[Any], config: Runn
         given_plan=services.plan if state.get("plan") is None else state["plan"],
         message_id=str(request.id),
     )
-    earlier = (
-        [source for source in archive.sources() if source.kind != "tool" and source not in sources] if info else []
-    )
+    new = _ids(sources)
+    earlier = [s for s in archive.sources() if s.kind != "tool" and s.id not in new] if info else []
     update = {"turn": turn, "sources": [source.model_dump() for source in (*sources, *earlier)]}
     run = Run(services, cast(State, {**state, **update, "messages": messages}), runtime, config, journal)
     with run.recording():
-        window = _window(run, messages)
+        window = advance_window(run, messages)
     # Without a checkpointer the caller holds the conversation, and must get all of it back.
     staying = {m.id for m in (window if config["configurable"].get("__pregel_checkpointer") else messages)}
     log.info("turn %d of thread %s has %d new source(s)", turn["number"], turn["thread"], len(sources))
@@ -95,41 +89,6 @@ def _options(services: Services, context: Any) -> Options:
     return options.overlaid(
         {"model": main.name, "summarizer_model": summarizer.name if summarizer.name != main.name else None}
     )
-
-
-def admit(services: Services, state: State, runtime: Runtime[Any], config: RunnableConfig) -> None:
-    """Refuse another user on the edge from START, where LangGraph can still discard their input."""
-    if "turn" in state:
-        _archive(services, state, runtime, config, services.settings.overlaid(given_options(runtime.context)).user)
-
-
-def _archive(
-    services: Services, state: State, runtime: Runtime[Any], config: RunnableConfig, user: str | None
-) -> Archive:
-    store, last = store_of(services, runtime), state.get("turn")
-    thread = last["thread"] if last else _thread(services, state, config)
-    listed = last["options"] if last else thread_index(store).get(digest(thread))
-    archive = Archive(store, listed["user"] if listed else user, thread)
-    if archive.user != user:
-        # A parent graph keeps the stranger's messages in its own state. They are marked, so that no model sees them.
-        for message in reversed(state["messages"]):
-            if isinstance(message, AIMessage) or (last and message.id == last["message_id"]):
-                break
-            (archive.shelf / "foreign").put(digest(str(message.id)), True)
-        raise not_yours(config["configurable"].get("thread_id", thread))
-    return archive
-
-
-def _thread(services: Services, state: State, config: RunnableConfig) -> str:
-    named = config["configurable"].get("thread_id")
-    if services.owns_threads:
-        return str(named)
-    # Another checkpointer may use the same thread id with this Store. A first message tells them apart, and with
-    # no thread id it alone names the thread, unless its own id is one that two callers might choose.
-    first = state["messages"][0] if state["messages"] else None
-    if first is None or (named is None and len(str(first.id)) < _UNIQUE_ID):
-        return f"{named or 'run'}-{uuid.uuid4().hex[:12]}"
-    return f"{named or 'run'}-{digest(str(first.id), first.text)[:12]}"
 
 
 def _said(state: State, messages: list[BaseMessage]) -> str:
@@ -156,10 +115,16 @@ def _sources(services: Services, state: State, archive: Archive) -> list[Source]
 def _journal(
     services: Services, archive: Archive, info: ThreadInfo | None, goal: str, sources: list[Source], options: Options
 ) -> Journal:
-    """A new turn, or the last one over again if it had the same goal and did not finish."""
+    """A new turn, or the last one over again if it had the same goal and its calls are still good for it.
+
+    They are for a plan that was only shown, and in a batch, whose reports resume this way. Otherwise a goal that is
+    given again wants a fresh answer.
+    """
     turns = info.turns if info else 0
     earlier = Journal.load(archive, turns) if info and turns and info.status != "completed" else None
-    again = earlier and earlier.trace.goal == goal and all(source in earlier.trace.sources for source in sources)
+    again = earlier and earlier.trace.goal == goal and _ids(sources) <= _ids(earlier.trace.sources)
+    if earlier and services.durability != "exit":
+        again = again and earlier.trace.status == "interrupted" and not earlier.trace.decisions
     trace = ExecutionTrace(
         thread_id=archive.thread,
         turn=turns if again else turns + 1,
@@ -167,6 +132,7 @@ def _journal(
         mode="model" if options.model else "extractive",
         options=options,
         base_url=services.settings.server,
+        key_mark=services.settings.key_mark,
         sources=sources,
     )
     journal = watch().journal = services.journals[trace.thread_id, trace.turn] = Journal(archive, trace)
@@ -186,22 +152,5 @@ def _own_context(services: Services, context: Any) -> dict[str, Any]:
     return own
 
 
-def _window(run: Run, messages: list[BaseMessage]) -> list[BaseMessage]:
-    """The messages that stay in the state. The others go to the Store whole, and into the rolling summary."""
-    memory, budget = run.past.memory, run.settings.budget
-    _, window = memory.divide(messages)
-    if leaving := memory.leaving(window, budget, _LEAST_MESSAGE):
-
-        def summarize(text: str, limit: int) -> str:
-            material = Material(run.scrub(text))
-            if not run.has_model or run.settings.strategy == "extract":
-                return extract(material, "", limit).text
-            notes = reader(run, OBJECTIVE, limit).read_all(material, as_one=False)
-            if notes.problem:
-                run.warn(f"An extract took the place of the conversation's summary. {notes.problem}")
-            return notes.text
-
-        memory = memory.folded(leaving, window[-1], budget, summarize)
-        run.archive.add_chapter(transcript(leaving), asdict(memory))
-        _, window = memory.divide(window)
-    return window
+def _ids(sources: list[Source]) -> set[str]:
+    return {source.id for source in sources}

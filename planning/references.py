@@ -1,8 +1,7 @@
 """`$$STEP_N_OUTPUT$$` and its kin. Only a plan's own text is searched, so what a reference brings stays text."""
 
 import re
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from typing import Any
 
 from ..material import Material
@@ -26,16 +25,11 @@ def dependencies(value: Any) -> set[int]:
     return {int(match[1]) for name in references(value) if (match := _STEP.fullmatch(name))}
 
 
-def available(run: Run) -> dict[str, Callable[[], Any]]:
-    """Each reference that does not need a step, with the way to its value."""
-    sources = [Source(**source) for source in run.state["sources"]]
-    known: dict[str, Callable[[], Any]] = {"GOAL": lambda: run.goal}
-    known |= {f"SOURCE_{n}": partial(run.source, source) for n, source in enumerate(sources, 1)}
-    if sources:
-        known["ALL_SOURCES"] = lambda: [run.source(source) for source in sources]
-    if run.last_answer() is not None:
-        known["LAST_ANSWER"] = run.last_answer
-    return known
+def available(run: Run) -> set[str]:
+    """The references that need no step."""
+    known = {"GOAL", *(f"SOURCE_{number}" for number, _ in enumerate(run.state["sources"], 1))}
+    known |= {"ALL_SOURCES"} if run.state["sources"] else set()
+    return known | ({"LAST_ANSWER"} if run.last_answer() is not None else set())
 
 
 def resolve(value: Any, run: Run) -> Any:
@@ -53,5 +47,12 @@ def resolve(value: Any, run: Run) -> Any:
 
 
 def _value(name: str, run: Run) -> Any:
-    step = _STEP.fullmatch(name)
-    return run.at(int(step[1])).step.output if step else available(run)[name]()
+    sources = run.state["sources"]
+    match name.split("_"):
+        case ["STEP", number, _]:
+            return run.at(int(number)).step.output
+        case ["SOURCE", number]:
+            return run.source(Source(**sources[int(number) - 1]))
+        case ["ALL", _]:
+            return [run.source(Source(**source)) for source in sources]
+    return run.goal if name == "GOAL" else run.last_answer()

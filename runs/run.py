@@ -18,12 +18,12 @@ from langgraph.store.base import BaseStore
 from ..conversation.memory import Memory
 from ..conversation.messages import compact, size
 from ..conversation.window import Past
-from ..errors import AccessError, CancelledError, ContextEngineError, InputError
+from ..errors import AccessError, CancelledError, InputError, explain
 from ..live import Event, watch
 from ..material import Material, spans_in
 from ..models.caller import Caller
 from ..models.listeners import Outsiders
-from ..models.redaction import redact, without_keys
+from ..models.redaction import redact
 from ..models.request import Request
 from ..reduction import clip, count_tokens
 from ..settings import Options, Settings
@@ -180,7 +180,7 @@ class Run:
     def source(self, source: Source) -> Material:
         """The text of one of the thread's sources, which from now on counts as used by this run."""
         with self.journal.lock:
-            if source not in self.trace.sources:
+            if source.id not in {used.id for used in self.trace.sources}:
                 self.journal.update(sources=[*self.trace.sources, source])
         return self.archive.text(source.id)
 
@@ -230,10 +230,10 @@ class Run:
     @contextmanager
     def recording(self) -> Iterator[None]:
         """Save the trace when the work ends, however it ends."""
-        watch().pause()
         if self.trace.status != "running":
             self.journal.update(status="running", error=None, options=self.settings.overlaid({}))
         try:
+            watch().pause()
             with Outsiders(lambda *call: self.caller.record_outside(*call)).listening():
                 yield
         except BaseException as error:
@@ -258,11 +258,3 @@ def given_options(context: Any) -> dict[str, Any]:
     """The options in a context, which may be missing, or be that of a parent graph."""
     names = [option.name for option in fields(Context)]
     return {name: context.get(name) if isinstance(context, dict) else getattr(context, name, None) for name in names}
-
-
-def explain(error: BaseException) -> str:
-    """An error as one line that holds no key."""
-    if any("disk is full" in str(e) or "No space left" in str(e) for e in (error, error.__context__)):
-        return "The disk is full. Free some space, then run this again."
-    text = str(error) if isinstance(error, ContextEngineError) else f"{type(error).__name__}: {error}"
-    return without_keys(" ".join(text.split()))

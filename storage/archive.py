@@ -1,6 +1,9 @@
 """What the Store keeps for one thread: its sources, the turns that left the window, and its cached summaries."""
 
 import time
+from dataclasses import replace
+from functools import cached_property
+from itertools import count
 from typing import Any, Literal
 
 from langgraph.store.base import BaseStore, PutOp
@@ -59,10 +62,11 @@ class Archive:
         check_limits(document.text)
         text, name = storable(document.text), storable(document.name)
         content = digest(text)
+        name = self._distinct(name, content) if kind == "file" else name
         source = Source(
             id=f"{content}-{digest(name)[:8]}", name=name, kind=kind, tokens=count_tokens(text), length=len(text)
         )
-        places = [(offset, storable(label)) for offset, label in document.labels]
+        places = [(offset, storable(label)) for offset, label in replace(document, name=name).labels]
         self.store.batch(
             [
                 (self._owner / "uses" / content).putting(self._key, True),
@@ -120,6 +124,15 @@ class Archive:
                     texts.put(content, text)
         self.shelf.clear()
         thread_index(self.store).put(self._key, None)
+
+    @cached_property
+    def _contents(self) -> dict[str, str]:
+        return {source.name: _content(source.id) for source in self.sources()}
+
+    def _distinct(self, name: str, content: str) -> str:
+        """Another text under a name that the thread has, such as a file's next version, is cited as `name (2)`."""
+        names = (f"{name} ({number})" if number > 1 else name for number in count(1))
+        return next(name for name in names if self._contents.setdefault(name, content) == content)
 
 
 def _content(source_id: str) -> str:

@@ -94,9 +94,10 @@ class Home:
     def _vectors(self) -> dict[str, Any]:
         embeddings, store = self._embeddings, self._vector_store
         if self._settings.pinecone_index and store is None:
-            if embeddings is None:
-                raise InputError("Pinecone needs an embedding model. Name one with --embedding-model.")
-            store = libraries.pinecone_store(self._settings.pinecone_index, embeddings)
+            key = self._settings.pinecone_api_key
+            store = libraries.pinecone_store(
+                self._settings.pinecone_index, embeddings, key.get_secret_value() if key else None
+            )
         parts: dict[str, Any] = {"embeddings": embeddings, "vector_store": store}
         if self._settings.redact and (embeddings is not None or store is not None):
             from ..models.redaction import redact

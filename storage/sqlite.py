@@ -3,14 +3,14 @@
 import asyncio
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from filelock import Timeout
 from langgraph.checkpoint.sqlite import SqliteSaver
-from langgraph.store.base import Op, Result
+from langgraph.store.base import Op, PutOp, Result
 from langgraph.store.sqlite import SqliteStore
 
 from ..errors import StorageError
@@ -20,8 +20,12 @@ from .shelf import digest
 
 
 class Saver(OnThreads, SqliteSaver):
-    def cursor(self, transaction: bool = True) -> Any:
-        return _transaction(self.conn, self.lock)
+    @contextmanager
+    def cursor(self, transaction: bool = True) -> Iterator[sqlite3.Cursor]:
+        with _cursor(self.conn, self.lock) as cursor:
+            if transaction:
+                cursor.execute("BEGIN IMMEDIATE")
+            yield cursor
 
 
 class Store(SqliteStore):
@@ -29,12 +33,18 @@ class Store(SqliteStore):
         return await asyncio.to_thread(self.batch, ops)
 
     def _cursor(self, *, transaction: bool = True) -> Any:
-        return _transaction(self.conn, self.lock)
+        return _cursor(self.conn, self.lock)
+
+    def _batch_put_ops(self, put_ops: Sequence[tuple[int, PutOp]], cur: sqlite3.Cursor) -> None:
+        # Inserts alone are one statement. A transaction would keep other processes out while it waited for the GIL.
+        if any(op.value is None for _, op in put_ops):
+            cur.execute("BEGIN IMMEDIATE")
+        super()._batch_put_ops(put_ops, cur)
 
 
 @contextmanager
-def _transaction(connection: sqlite3.Connection, lock: threading.Lock) -> Iterator[sqlite3.Cursor]:
-    """It begins at the first write and is undone on an error.
+def _cursor(connection: sqlite3.Connection, lock: threading.Lock) -> Iterator[sqlite3.Cursor]:
+    """A transaction that its user begins is committed, or undone on an error.
 
     LangGraph's own begins at a read, and SQLite refuses a later write at once if another process wrote between.
     """
@@ -55,7 +65,7 @@ class Sqlite:
             self._locks.mkdir(exist_ok=True)
             with locked(self._locks / "setup", BUSY_SECONDS):  # creating the tables races between processes
                 self._connection = sqlite3.connect(
-                    home / "engine.sqlite", timeout=BUSY_SECONDS, check_same_thread=False, isolation_level="IMMEDIATE"
+                    home / "engine.sqlite", timeout=BUSY_SECONDS, check_same_thread=False, isolation_level=None
                 )
                 if not self._connection.execute("PRAGMA page_count").fetchone()[0]:
                     self._connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
@@ -65,7 +75,6 @@ class Sqlite:
                 self.store.lock = self.checkpointer.lock
                 self.checkpointer.setup()
                 self.store.setup()
-                self._connection.commit()
                 check_format(self.store)
         except (OSError, sqlite3.Error) as error:
             raise StorageError(f"Cannot use {home}: {error}. Set CONTEXT_ENGINE_HOME to a writable folder.") from None
@@ -81,12 +90,12 @@ class Sqlite:
 
     def drop_history(self, thread: str) -> None:
         older = "thread_id = ?1 AND checkpoint_id < (SELECT max(checkpoint_id) FROM checkpoints WHERE thread_id = ?1)"
-        with self.checkpointer.cursor() as cursor:
+        with self.checkpointer.cursor(transaction=False) as cursor:
             cursor.execute(f"DELETE FROM writes WHERE {older}", (thread,))
             cursor.execute(f"DELETE FROM checkpoints WHERE {older}", (thread,))
 
     def release_space(self) -> None:
-        with self.checkpointer.cursor() as cursor:
+        with self.checkpointer.cursor(transaction=False) as cursor:
             cursor.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:

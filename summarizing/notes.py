@@ -55,4 +55,4 @@ def _joined(first: Any, second: Any) -> Any:
     if first == second or None in (first, second):
         return second if first is None else first
     first, second = (value if isinstance(value, list) else [value] for value in (first, second))
-    return first + [item for item in second if item not in first]
+    return first + [item for item in second if not (isinstance(item, str) and item in first)]

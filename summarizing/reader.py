@@ -161,6 +161,7 @@ class Reader:
         """An extract in a summary's place. Where every item counts, that is all of the text."""
         if self.is_main and isinstance(error, UnreachableError):
             raise error
+        cause = re.sub(r"(?<=\.) [^.]+\.$", "", str(error))  # its remedy is for a run that has failed
         if objectives.is_exhaustive(self.objective):
-            return Notes(text.cited(), kept=text.locate(), problem=str(error))
-        return replace(extract(text, self.objective, tokens or self.limit, self.terms), problem=str(error))
+            return Notes(text.cited(), kept=text.locate(), problem=cause)
+        return replace(extract(text, self.objective, tokens or self.limit, self.terms), problem=cause)

@@ -69,6 +69,8 @@ def test_json_is_one_object_also_when_the_run_fails_or_never_begins(cli, server,
         (["run", "Sum up", "--plan", "gone.json"], "gone.json"),
         (["run", "Sum up", "--plan", "plan.json"], "SOURCE_1"),
         (["resume", "nowhere"], "no thread"),
+        (["threads", "--user", "ana", "delete", "--older-than", 0], "Options go last"),
+        (["--budget", 500, "run", "Sum up"], "Options go last"),
         (["trace", "nowhere"], "no thread"),
         (["threads", "delete", "nowhere"], "no thread"),
         (["reduce", "r.txt", "--budget", 0], "budget"),
@@ -148,3 +150,9 @@ def test_the_annual_report_gives_a_brief_that_answers_with_pages(cli, public_dat
     ).out
     assert "advertising, cloud services and the App Store" in out and "[apple_2022_10k.pdf, p. 24]" in out
     assert count_tokens(out) < 600
+
+
+def test_a_user_named_in_dot_env_ingests_privately(cli, files, tmp_path):
+    (tmp_path / ".env").write_text("CONTEXT_ENGINE_USER=ana\n")
+    cli("ingest", "r.txt")
+    assert FACT in cli("search", "turbine").out and cli("search", "turbine", "--user", "ben").out == ""

@@ -195,3 +195,17 @@ def test_with_no_model_the_answer_is_a_cited_extract_that_says_so():
 def test_a_model_that_was_named_and_has_no_key_is_an_error():
     with Engine(model="gpt-5") as engine, pytest.raises(ContextEngineError, match="OPENAI_API_KEY"):
         engine.run("Summarize", files=[Document("r.txt", FACT)])
+
+
+def test_a_goal_given_again_after_a_failure_is_worked_afresh(engine, server):
+    server.planner, server.answer = plan(step("Writer")), [failure(400), "Done."]
+    assert [engine.run("Balance now?", thread="t").status for _ in range(2)] == ["failed", "completed"]
+    assert len(server.of("planner")) == 2
+
+
+def test_two_texts_of_one_name_are_told_apart(engine, server):
+    for text in ("Revenue was 9.", "Revenue was 5.", "Revenue was 5."):
+        engine.run(
+            "Tell", files=[Document("r.txt", text)], plan=plan(step("Writer", facts="$$ALL_SOURCES$$")), thread="t"
+        )
+    assert "<facts>\n[r.txt (2)]\nRevenue was 5.\n\n[r.txt]\nRevenue was 9.\n</facts>" in server.requests[-1].last

@@ -5,7 +5,7 @@ import pytest
 from scripted import THREE_STEPS, WRITE, Reply, failure
 from texts import FACT, chinese_report, report
 
-from context_engine import Document, Engine
+from context_engine import Document, Engine, InputError
 from context_engine.models import faults
 
 KEY = "sk-test-0123456789abcdef"
@@ -66,7 +66,14 @@ def test_a_reply_allowance_that_the_window_cannot_hold_is_lowered(make_engine, s
 
 
 @pytest.mark.parametrize(
-    "bad", [Reply("", finish="length"), Reply("Half a sen", finish="length"), Reply("<think>Hm"), Reply(" ")]
+    "bad",
+    [
+        Reply("", finish="length"),
+        Reply("Half a sen", finish="length"),
+        Reply("Half", finish="abort"),
+        Reply("<think>Hm"),
+        Reply(" "),
+    ],
 )
 def test_fault_21_an_empty_or_cut_off_reply_is_retried_with_more_room_or_fails(engine, server, bad):
     server.answer = [bad, "Whole."]
@@ -157,4 +164,68 @@ def test_settings_reach_the_wire_and_an_argument_beats_a_variable(server, monkey
     first, second = server.requests
     assert (first.model, first.key, first.body["enable_thinking"]) == ("from-variable", f"Bearer {KEY}", False)
     assert (second.model, second.key, second.body["reasoning_effort"]) == ("from-argument", "Bearer other-key", "low")
-    assert second.body["max_tokens"] == second.body["max_completion_tokens"] == 99
+    assert second.body["max_tokens"] == 99 and "max_completion_tokens" not in second.body
+
+
+@pytest.mark.parametrize(
+    "throttle",
+    [
+        failure(429, "Tokens per minute limit exceeded - too many tokens processed"),
+        failure(429, "You exceeded your current quota. See error-code#token-limit", "insufficient_quota"),
+        failure(500, "Context size has been exceeded."),
+    ],
+)
+def test_a_throttle_that_speaks_of_tokens_is_waited_out_and_shrinks_nothing(make_engine, server, no_waiting, throttle):
+    server.answer = [throttle, "Done."]
+    assert write(make_engine()).output == "Done." and server.requests[0].text == server.requests[1].text
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "This model's maximum context length is 4096 tokens. However, you requested 8000 output tokens",
+        "max_tokens=8000 cannot be greater than max_model_len=4096.",
+        "Range of max_tokens should be [1, 3000]",
+    ],
+)
+def test_a_server_that_cannot_give_the_reply_allowance_is_asked_for_what_it_can(make_engine, server, message):
+    server.answer = lambda seen: failure(400, message) if seen.tokens + seen.body["max_tokens"] > 4096 else "Hi."
+    assert make_engine(model="qwen").run("Say hi", plan="Writer").output == "Hi."
+    assert len(server.requests) == 2 and server.requests[1].body["max_tokens"] >= 3000
+
+
+def test_a_translation_whose_reply_outgrows_the_server_is_split(make_engine, server):
+    def translate(seen):
+        if seen.body["max_tokens"] > 1000:
+            return failure(400, "Range of max_tokens should be [1, 1000]")
+        return Reply("Cut", finish="length") if seen.tokens > 1000 else seen.last
+
+    server.answer = translate
+    result = make_engine(model="qwen").run("Translate this", files=[Document("a", report(3000))], plan=WRITE)
+    assert all(paragraph in result.output for paragraph in report(3000).split("\n\n"))
+
+
+@pytest.mark.parametrize(
+    ("message", "field"),
+    [
+        ("Your organization must be verified to stream this model.", "stream"),
+        ("Use 'max_completion_tokens' instead.", "max_tokens"),
+    ],
+)
+def test_a_feature_that_the_server_refuses_is_done_without(make_engine, server, message, field):
+    server.answer = lambda seen: failure(400, message) if seen.body.get(field) else "Done."
+    assert "".join(event.text for event in make_engine(model="house").stream("Write", plan="Writer")) == "Done."
+
+
+def test_thinking_with_only_a_closing_tag_is_no_part_of_the_answer(engine, server):
+    server.answer = ["Let me see.\n</think>\n\nDone.", "Close it with </think> at the end."]
+    assert [engine.run("Write", plan="Writer").output for _ in range(2)] == ["Done.", server.answer[0]]
+
+
+def test_resuming_never_sends_one_providers_key_to_another(make_engine, server):
+    server.answer = [failure(400), failure(400), "Done."]
+    keyed, keyless = (make_engine(api_key=key).run("Write", plan="Writer") for key in (KEY, None))
+    with Engine(api_key="key-of-another-provider") as later:
+        with pytest.raises(InputError, match="another key"):
+            later.resume(keyed.thread_id)
+        assert later.resume(keyless.thread_id).output == "Done." and server.requests[-1].key == "Bearer none"

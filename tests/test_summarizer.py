@@ -189,6 +189,16 @@ def test_fault_31_a_list_of_every_party_keeps_every_one(engine, server, steps, s
         ("List all the parties", True),
         ("Give me a table of every payment", True),
         ("列出合同中的所有当事方", True),
+        ("List every party with a brief description", True),
+        ("List the parties", True),
+        ("Could you translate it?", True),
+        ("Put this contract into French", True),
+        ("把这份合同改成英文", True),
+        ("List the three largest risks", False),
+        ("Explain how lower rates translate into higher margins", False),
+        ("这份合同的翻译费用是多少？", False),
+        ("Write a memo. Keep each paragraph under 50 words", False),
+        ("写一份报告，每段不超过100字", False),
         ("Summarize all the risks", False),
         ("What was the foreign currency translation loss?", False),
         ("The effect of translation of foreign sales", False),
@@ -198,3 +208,8 @@ def test_fault_31_a_list_of_every_party_keeps_every_one(engine, server, steps, s
 )
 def test_an_exhaustive_objective_is_told_from_a_summary(objective, exhaustive):
     assert objectives.is_exhaustive(objective) == exhaustive
+
+
+def test_a_source_that_is_json_is_no_request_for_json():
+    goals = ["Summarize events.json", "What errors appear in the JSON log?", "Dates, as a JSON list", "用JSON列出金额"]
+    assert [objectives.asks_for_json(goal) for goal in goals] == [False, False, True, True]

@@ -8,7 +8,7 @@ import numpy as np
 from langchain_core.embeddings import Embeddings
 from numpy.typing import NDArray
 
-from ...errors import ContextEngineError
+from ...errors import ContextEngineError, explain
 from ...reduction import clip
 
 Floats = NDArray[np.float32]
@@ -81,5 +81,5 @@ def reported(service: str) -> Iterator[None]:
     except ContextEngineError:
         raise
     except Exception as error:
-        cause = " ".join(str(error).split())[:300].rstrip(".") or type(error).__name__
+        cause = explain(error)[:300].rstrip(".")
         raise ContextEngineError(f"{service} failed: {cause}. Check its key and address, and try again.") from error

@@ -21,16 +21,16 @@ _MOST_REQUEST_BYTES = 1_900_000  # of 2 MB
 _MOST_METADATA_BYTES = 40_000
 
 
-def pinecone_store(index: str, embeddings: Embeddings | None) -> VectorStore:
-    """An existing Pinecone index, by name or host. The key is PINECONE_API_KEY. It connects on first use."""
+def pinecone_store(index: str, embeddings: Embeddings | None, key: str | None = None) -> VectorStore:
+    """An existing Pinecone index, by name or host. The key is PINECONE_API_KEY by default. It connects on first use."""
     if embeddings is None:
         raise InputError("Pinecone needs an embedding model. Name one, such as text-embedding-3-small.")
-    return PineconeStore(index, embeddings)
+    return PineconeStore(index, embeddings, key)
 
 
 class PineconeStore(VectorStore):
-    def __init__(self, index: str, embeddings: Embeddings) -> None:
-        self.index, self._embeddings = index, embeddings
+    def __init__(self, index: str, embeddings: Embeddings, key: str | None = None) -> None:
+        self.index, self._embeddings, self._key = index, embeddings, key
 
     @property
     def embeddings(self) -> Embeddings:
@@ -48,10 +48,10 @@ class PineconeStore(VectorStore):
             from pinecone import Pinecone
         except ImportError as error:
             raise InputError("Pinecone's client is missing. Run: pip install 'context-engine[pinecone]'") from error
-        if not os.environ.get("PINECONE_API_KEY"):
+        if not (key := self._key or os.environ.get("PINECONE_API_KEY")):
             raise InputError("Pinecone needs a key. Set PINECONE_API_KEY.")
         is_host = "." in self.index or ":" in self.index  # a name holds neither
-        return Pinecone().index(host=self.index) if is_host else Pinecone().index(name=self.index)
+        return Pinecone(api_key=key).index(host=self.index) if is_host else Pinecone(api_key=key).index(name=self.index)
 
     def add_texts(
         self,
