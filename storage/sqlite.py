@@ -58,14 +58,17 @@ def _cursor(connection: sqlite3.Connection, lock: threading.Lock) -> Iterator[sq
 
 
 class Sqlite:
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, *, in_memory: bool = False) -> None:
         self._locks = home / "locks"
         try:
             home.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._locks.mkdir(exist_ok=True)
             with locked(self._locks / "setup", BUSY_SECONDS):  # creating the tables races between processes
                 self._connection = sqlite3.connect(
-                    home / "engine.sqlite", timeout=BUSY_SECONDS, check_same_thread=False, isolation_level=None
+                    ":memory:" if in_memory else home / "engine.sqlite",
+                    timeout=BUSY_SECONDS,
+                    check_same_thread=False,
+                    isolation_level=None,
                 )
                 if not self._connection.execute("PRAGMA page_count").fetchone()[0]:
                     self._connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
