@@ -5,6 +5,7 @@ import queue
 import uuid
 from collections.abc import AsyncIterator, Callable, Generator, Iterable, Sequence
 from concurrent.futures import wait
+from contextlib import closing
 from pathlib import Path
 from typing import Any, Self
 
@@ -85,13 +86,17 @@ class Engine:
     async def aresume(self, thread: str, answer: Any = None, **context: Any) -> Result:
         return await from_async(lambda: self.turns.resume(thread, answer, context))
 
-    def plan(self, goal: str, **arguments: Any) -> dict[str, Any]:
-        """The plan for a goal and its estimated cost, with no step run. `run` takes it as its `plan`."""
-        result = _wait_for(self._turn(goal, plan_only=True, **arguments), Watch())
-        if result.exception:
-            raise result.exception
+    def plan(self, goal: str, *, thread: str | None = None, **arguments: Any) -> dict[str, Any]:
+        """The plan for a goal and its estimated cost. No step runs and nothing is stored. `run` takes it as `plan`."""
+        thread = str(thread or self.settings.thread or uuid.uuid4())
+        scratch = self.turns.rehearsal(thread, arguments)
+        with closing(scratch.services.home):
+            result = _wait_for(self._turn(goal, thread=thread, turns=scratch, plan_only=True, **arguments), Watch())
+            if result.exception:
+                raise result.exception
+            sources = scratch.graph.get_state({"configurable": {"thread_id": thread}}).values["sources"]
         steps = [{"step": s.step, "agent": s.agent, "input": s.planned_input} for s in result.trace.steps]
-        return {"plan": steps, "estimate": estimate(result.trace, self.settings), "thread_id": result.thread_id}
+        return {"plan": steps, "estimate": estimate(result.trace, self.settings, [row["tokens"] for row in sources])}
 
     def ingest(self, paths: Iterable[str | Path], *, user: str | None = None) -> Ingested:
         """Add files and folders to the knowledge base: shared, or private to a user."""
@@ -134,12 +139,14 @@ class Engine:
         """An empty id is refused: taken for no user, it would share what was meant to be private."""
         return self.settings.overlaid({"user": given}).user
 
-    def _turn(self, goal: str, *, thread: str | None = None, **arguments: Any) -> Callable[[], Result]:
+    def _turn(
+        self, goal: str, *, thread: str | None = None, turns: Turns | None = None, **arguments: Any
+    ) -> Callable[[], Result]:
         named = {
             name: arguments.pop(name) for name in ("files", "plan", "schema", "state", "plan_only") if name in arguments
         }
         thread = str(thread or self.settings.thread or uuid.uuid4().hex[:12])
-        return lambda: self.turns.begin(goal, thread, arguments, **named)
+        return lambda: (turns or self.turns).begin(goal, thread, arguments, **named)
 
 
 def _wait_for(work: Callable[[], Result], held: Watch) -> Result:

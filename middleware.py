@@ -20,9 +20,9 @@ from .live import from_async
 from .material import Material, storable
 from .models.caller import Caller
 from .models.connect import Models, name_of
-from .models.redaction import redact
 from .models.request import Request, fit
 from .models.structured import Form
+from .redaction import redact
 from .settings import Settings
 from .storage.shelf import digest
 from .summarizing.notes import extract

@@ -7,6 +7,7 @@ from dataclasses import MISSING, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
@@ -80,6 +81,26 @@ class Turns:
             }
             watch().form = form
             return self._invoke(self.graph, inputs, thread, given, ["planner"] if plan_only else None)
+
+    def rehearsal(self, thread: str, context: dict[str, Any]) -> "Turns":
+        """The same engine on a copy, in memory, of what a planner sees of a thread. What it does leaves no mark."""
+        home, user = self.services.home, self.services.settings.overlaid(context).user
+        scratch = Turns(
+            replace(self.services, home=home.in_memory(), journals=WeakValueDictionary()),
+            self._registry,
+            names_server=True,
+        )
+        stored, copy = (Archive(each.database.store, user, thread) for each in (home, scratch.services.home))
+        for key, value in home.profiles.get(user).items():
+            scratch.services.home.profiles.set(str(user), key, value)
+        if info := stored.info():
+            copy.store.batch([copy.listing(turns=info.turns, status="completed")])
+            for source in stored.sources():
+                copy.add_source(Document(source.name, stored.text(source.id)), source.kind)
+            if last := home.database.checkpointer.get_tuple(_config(thread)):
+                root: RunnableConfig = {"configurable": {"thread_id": thread, "checkpoint_ns": ""}}
+                scratch.services.home.database.checkpointer.put(root, last.checkpoint, last.metadata, {})
+        return scratch
 
     def resume(self, thread: str, answer: Any, context: dict[str, Any]) -> Result:
         with self._holding(thread):

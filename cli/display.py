@@ -34,6 +34,7 @@ class Progress:
     def __init__(self, *, quiet: bool = False) -> None:
         self._console, self._quiet = console(), quiet
         self._spinner = self._console.status("Planning")
+        self.thread: str | None = None
         self._running: dict[int | None, str] = {}
 
     def __enter__(self) -> "Progress":

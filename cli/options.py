@@ -45,6 +45,7 @@ _SETTINGS: dict[str, tuple[Any, str]] = {
     "user": (str, "Whose profile, threads and knowledge to use."),
     "role": (str, "The user's role."),
     "max_cost": (float, "The most dollars to spend."),
+    "approve_plan": (bool, "Pause before the plan runs."),
     "redact": (bool, "Keep personal data out of every request."),
 }
 

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -82,6 +83,7 @@ def resume(
         from ..state import Context
 
         with Engine(**settings) as engine:
+            progress.thread = thread
             changed = {name: value for name, value in settings.items() if hasattr(Context, name)}
             return engine.resume(thread, approve, on_event=progress, **changed)
 
@@ -111,14 +113,16 @@ def _run(
     from ..engine import Engine
 
     with Engine(**settings) as engine:
-        return engine.run(goal, on_event=progress, **arguments)
+        progress.thread = engine.settings.thread or uuid.uuid4().hex[:12]
+        return engine.run(goal, thread=progress.thread, on_event=progress, **arguments)
 
 
 def _report(work: Callable[["Progress"], "Result"], as_json: bool, steps_last: bool = False) -> None:
     from .display import Progress, console, receipt, step_line
 
+    progress = Progress(quiet=steps_last)
     try:
-        with Progress(quiet=steps_last) as progress:
+        with progress:
             result = work(progress)
     except ContextEngineError as error:
         if as_json:
@@ -127,7 +131,7 @@ def _report(work: Callable[["Progress"], "Result"], as_json: bool, steps_last: b
             show_json(never_began(str(error)))
         raise
     except KeyboardInterrupt:
-        note("Stopped. `context-engine threads` lists the thread, and `resume` finishes it.")
+        note(f"Stopped. Finish it with: context-engine resume {progress.thread or 'THREAD'}")
         raise typer.Exit(130) from None
     out = console()
     if as_json:

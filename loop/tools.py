@@ -4,7 +4,7 @@ from langchain_core.tools import BaseTool, tool
 
 from ..conversation.messages import transcript
 from ..material import Material
-from ..models.redaction import outside_personal_data
+from ..redaction import outside_personal_data
 from ..reduction import clip
 from ..runs.run import Run
 from ..storage.profiles import Profiles

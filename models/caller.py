@@ -16,6 +16,7 @@ from ..conversation.messages import compact, role, size, with_text
 from ..errors import BudgetError, ContextEngineError, ModelError, WindowError, without_keys
 from ..live import watch, within
 from ..material import storable
+from ..redaction import redact
 from ..settings import Settings
 from ..storage.journal import Journal
 from ..storage.quotes import found_in
@@ -25,7 +26,6 @@ from . import faults
 from .listeners import OURS, Tokens
 from .model import Model
 from .prices import cost
-from .redaction import redact
 from .replies import RejectedError, billed, is_cut_off, is_filtered, without_thinking
 from .request import Request, fit
 from .spending import affordable, over_the_limit

@@ -65,8 +65,12 @@ def intake(services: Services, state: State, runtime: Runtime[Any], config: Runn
         given_plan=services.plan if state.get("plan") is None else state["plan"],
         message_id=str(request.id),
     )
+    # The newest first. A subgraph has no state from its last turn, so it goes by the Store.
+    known = (
+        [Source(**row) for row in state["sources"]] if "sources" in state else archive.sources()[::-1] if info else []
+    )
     new = _ids(sources)
-    earlier = [s for s in archive.sources() if s.kind != "tool" and s.id not in new] if info else []
+    earlier = [source for source in known if source.kind != "tool" and source.id not in new]
     update = {"turn": turn, "sources": [source.model_dump() for source in (*sources, *earlier)]}
     run = Run(services, cast(State, {**state, **update, "messages": messages}), runtime, config, journal)
     with run.recording():
@@ -115,16 +119,11 @@ def _sources(services: Services, state: State, archive: Archive) -> list[Source]
 def _journal(
     services: Services, archive: Archive, info: ThreadInfo | None, goal: str, sources: list[Source], options: Options
 ) -> Journal:
-    """A new turn, or the last one over again if it had the same goal and its calls are still good for it.
-
-    They are for a plan that was only shown, and in a batch, whose reports resume this way. Otherwise a goal that is
-    given again wants a fresh answer.
-    """
+    """A new turn. A batch's report has no checkpoint, so it resumes by taking its unfinished turn over again."""
     turns = info.turns if info else 0
-    earlier = Journal.load(archive, turns) if info and turns and info.status != "completed" else None
+    is_unfinished = services.durability == "exit" and info and turns and info.status != "completed"
+    earlier = Journal.load(archive, turns) if is_unfinished else None
     again = earlier and earlier.trace.goal == goal and _ids(sources) <= _ids(earlier.trace.sources)
-    if earlier and services.durability != "exit":
-        again = again and earlier.trace.status == "interrupted" and not earlier.trace.decisions
     trace = ExecutionTrace(
         thread_id=archive.thread,
         turn=turns if again else turns + 1,

@@ -19,7 +19,7 @@ from ..registry import AgentRegistry
 from ..runs.reducing import BLUEPRINT
 from ..runs.run import Run
 from ..state import PlanStep
-from ..summarizing.objectives import needs_writing
+from ..summarizing.objectives import is_revision, needs_writing
 from ..summarizing.parts import SMALLEST_PART
 from ..tracing import StepTrace, Usage
 
@@ -85,6 +85,8 @@ def _check_budget(run: Run, steps: list[PlanStep]) -> None:
 
 
 def _by_rule(run: Run) -> list[dict[str, Any]]:
+    if is_revision(run.goal) and run.last_answer() and not run.trace.sources:
+        return [{"agent": "Writer", "input": {"previous_content": "$$LAST_ANSWER$$"}}]
     if not run.state["sources"]:
         return [{"agent": "Researcher", "input": {"topic_query": "$$GOAL$$"}}]
     new = [f"$$SOURCE_{number}$$" for number, _ in enumerate(run.trace.sources, 1)]
@@ -98,7 +100,7 @@ def _say_no_model(run: Run) -> None:
     if run.settings.budget < _SHORTEST_BRIEF:
         raise BudgetError(_SHORTEST_BRIEF, run.settings.budget)
     run.warn("No model was used: the answer is made of sentences from the sources.")
-    if needs_writing(run.goal):
+    if needs_writing(run.goal) or is_revision(run.goal):
         run.warn(f"This goal needs a model to write. {HOW_TO_CONNECT}")
 
 

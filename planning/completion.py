@@ -2,24 +2,41 @@
 
 from typing import Any
 
+from ..reduction import clip
 from ..runs.run import Run
 from ..state import PlanStep
+from ..tracing import Source
 from .references import dependencies, references
 
 
 def completed(steps: list[PlanStep], run: Run) -> list[PlanStep]:
-    steps = _with_writer(steps, run)
-    last, sources = steps[-1], run.trace.sources
-    if not sources or any("SOURCE" in name for name in references(steps)) or last["agent"] == "Assistant":
+    steps = _with_sources(_with_writer(steps, run), run)
+    if steps[-1]["agent"] != "Assistant" and (unused := _unused(steps, run)):
+        run.warn(f"The plan does not use {clip(', '.join(source.name for source in unused.values()), 60)}.")
+    for step in steps[:-1]:
+        if step["agent"] in ("Summarizer", "Researcher", "Writer") and step["step"] not in dependencies(steps):
+            run.warn(f"The answer does not use step {step['step']}. Its output is in the trace.")
+    return steps
+
+
+def _unused(steps: list[PlanStep], run: Run) -> dict[str, Source]:
+    """This turn's sources that no step refers to, by their references."""
+    used = set(references(steps))
+    named = {f"SOURCE_{number}": source for number, source in enumerate(run.trace.sources, 1)}
+    return {} if "ALL_SOURCES" in used else {name: source for name, source in named.items() if name not in used}
+
+
+def _with_sources(steps: list[PlanStep], run: Run) -> list[PlanStep]:
+    """A Writer with no text gets the files. Pasted text was part of the goal, so it always gets that."""
+    last = steps[-1]
+    if last["agent"] != "Writer":
         return steps
-    # Pasted text was part of the goal, so it reaches the Writer whatever the plan says.
     has_text = last["input"].keys() & {"facts", "previous_content"}
-    unused = [f"$$SOURCE_{n}$$" for n, source in enumerate(sources, 1) if source.kind == "pasted" or not has_text]
-    if last["agent"] != "Writer" or not unused:
-        run.warn("The plan does not use the attached text.")
-        return steps
-    facts = [*filter(None, [last["input"].get("facts")]), *unused]
-    return [*steps[:-1], {**last, "input": last["input"] | {"facts": facts}}]
+    added = [f"$${name}$$" for name, source in _unused(steps, run).items() if source.kind == "pasted" or not has_text]
+    if not (has_text or run.trace.sources) and run.state["sources"] and run.state["turn"]["given_plan"] is not None:
+        added = ["$$ALL_SOURCES$$"]
+    facts = [*filter(None, [last["input"].get("facts")]), *added]
+    return [*steps[:-1], {**last, "input": last["input"] | {"facts": facts}}] if added else steps
 
 
 def _with_writer(steps: list[PlanStep], run: Run) -> list[PlanStep]:

@@ -8,7 +8,7 @@ from ..registry import Agent
 from ..runs.run import Run
 from ..specialists.summarizer import summarizer
 from ..specialists.writer import writer
-from ..summarizing.objectives import is_exhaustive, is_translation
+from ..summarizing.objectives import is_translation
 from ..summarizing.parts import SMALLEST_PART
 from .references import dependencies, resolve
 
@@ -51,7 +51,7 @@ def reducible(run: Run, agent: Agent, sizes: dict[str, int]) -> dict[str, int]:
 
 def _needs_all_facts(run: Run, sizes: dict[str, int]) -> bool:
     """The Writer then works in parts. Only a source that is to be listed from may first be read for its items."""
-    if "previous_content" in sizes or not is_exhaustive(run.goal):
+    if "previous_content" in sizes or not run.keeps_every_item:
         return False
     is_from_step = dependencies(run.step.planned_input.get("facts"))
     return is_translation(run.goal) or run.settings.strategy == "extract" or bool(is_from_step)

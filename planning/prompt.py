@@ -22,7 +22,7 @@ Form, shown for the goal "How liquid is the firm?":
 "search_terms": ["current assets", "current liabilities", "cash"]}}}}, \
 {{"step": 2, "agent": "Writer", "input": {{"facts": "$$STEP_1_OUTPUT$$"}}}}]}}"""
 ADVICE = """- A source under {room} tokens goes straight to the Writer. A longer one goes through the Summarizer, \
-with a sharp objective. To summarize, count or list every item, its scope is whole.
+with a sharp objective. Its scope is whole to summarize or count, and every for a complete list.
 - To translate or rewrite a source or the last answer, give it to the Writer as previous_content. Never summarize it.
 - Add the Librarian when the goal names a kind of text or a style.
 - With no source, use the Researcher for the user's stored documents, and the Assistant for talk and tools.

@@ -36,6 +36,7 @@ SIGNALS = Signals()
 
 _PASSAGE = 600  # characters; a term's frequency in the text is the number of passages that hold it
 _NEAR, _WIDE = 150, 1400  # characters over which a term's influence falls to a third
+_LONG_TABLE = 60  # rows
 _CELLS = 500_000  # the most counts held at once
 _YEAR = re.compile(r"[a-z]{0,2}(?:19|20)\d\d")
 
@@ -49,6 +50,11 @@ def relevance(units: Units, matches: Matches, model: str, *, quantity: bool) -> 
     # Several short lines in a row, such as a table's title and its unit, are one heading.
     heading_starts = np.maximum(latest(heading & ~before(heading)), np.arange(len(units)) - 3)
 
+    # A long table's header is true of every row, and no more of the first rows than of the last.
+    lengths = np.bincount(units.tables + 1)
+    listed = ((lengths[units.tables + 1] > _LONG_TABLE) & (units.tables >= 0)).nonzero()[0]
+    headers = units.tables[listed]
+
     close, wide = np.zeros(len(units)), np.zeros(len(units))
     present = weights.nonzero()[0]
     batch = max(1, _CELLS // len(units))
@@ -60,6 +66,8 @@ def relevance(units: Units, matches: Matches, model: str, *, quantity: bool) -> 
         np.add.at(counts.ravel(), rows[matches.terms] * len(units) + holders, np.float32(1))
         counts, weight = counts[:-1], weights[terms]
         own = counts + _inherited(counts, units, heading_starts)
+        own[:, listed] += counts[:, headers]
+        counts[:, headers] = 0
         near, far = (own + _from_neighbours(counts, distances / np.float32(reach)) for reach in (_NEAR, _WIDE))
         close += 0.7 * _saturate(own, weight, 0.6) + _saturate(near, weight, 0.7)
         wide += 2.5 * _saturate(far, weight, 1.3)

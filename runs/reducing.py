@@ -61,6 +61,12 @@ def _extract(run: Run, text: Material, objective: str, limit: int, terms: Sequen
         return Notes(text.cited(), kept=text.locate())  # the Writer takes it in parts
     if objectives.is_exhaustive(objective):
         run.warn("This is an extract, so it is not the complete list or translation that was asked for.")
+    if is_answer and objectives.is_summary(objective) and 1 < len(text.origins) <= limit // 50:
+        each = [
+            extract(text.part(at, at + whole.end), objective, limit // len(text.origins) - 1)
+            for at, whole in text.origins
+        ]
+        return Notes("\n".join(notes.text for notes in each), kept=[span for notes in each for span in notes.kept])
     if not is_answer or run.has_model or objectives.is_summary(objective):
         return extract(text, objective, limit, terms)
     notes = extract(text, objective, limit, terms, relevant_only=True)

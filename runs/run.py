@@ -23,8 +23,8 @@ from ..live import Event, watch
 from ..material import Material, spans_in
 from ..models.caller import Caller
 from ..models.listeners import Outsiders
-from ..models.redaction import redact
 from ..models.request import Request
+from ..redaction import redact
 from ..reduction import clip, count_tokens
 from ..settings import Options, Settings
 from ..state import Context, State
@@ -32,6 +32,7 @@ from ..storage.archive import Archive, not_yours
 from ..storage.journal import Journal
 from ..storage.profiles import Profiles
 from ..summarizing.notes import Notes
+from ..summarizing.objectives import is_exhaustive
 from ..tracing import ExecutionTrace, Receipt, Source, Span, StepStatus, StepTrace, without
 from .services import Services
 
@@ -106,6 +107,11 @@ class Run:
     @property
     def has_model(self) -> bool:
         return self.trace.mode == "model"
+
+    @property
+    def keeps_every_item(self) -> bool:
+        """Whether the goal's words or the planner say that a shorter answer would be a wrong one."""
+        return is_exhaustive(self.goal) or any(step.planned_input.get("scope") == "every" for step in self.trace.steps)
 
     @property
     def step(self) -> StepTrace:
@@ -217,7 +223,7 @@ class Run:
     def set_status(self, status: StepStatus, error: str | None = None) -> None:
         """Record how the step stands, and tell the caller."""
         step = self.step
-        if step.status == "planned":
+        if status == "running" != step.status:
             step.started = time.time()
         step.status, step.error = status, error
         step.stop()

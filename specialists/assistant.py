@@ -32,6 +32,8 @@ def assistant(run: Run, task: Annotated[str, "if it is not just the goal"] = "")
         else:  # it was too long for the thread's messages
             notes = extract(run.source(source), run.goal, max(run.room * 3 // 4, 1))
             sections.append(tagged("pasted_text", notes.text))
+            if run.keeps_every_item:
+                run.warn("The Assistant got an extract of the pasted text. To work through all of it, use the Writer.")
             run.give_receipt(Receipt(input=source.name, objective=run.goal), run.source(source), notes)
     if task.strip() not in ("", run.goal.strip()):
         sections.append(tagged("task", Material.of(task).cited()))

@@ -22,4 +22,6 @@ def researcher(topic_query: Annotated[str, "words that the passages would hold",
     log.info("found %d passages", len(found.passages))
     if not found.text:
         run.warn(f"{NOTHING_STORED} Add documents with `context-engine ingest`, or attach a file with -f.")
+    elif run.keeps_every_item:
+        run.warn("A search gives the best passages only, so the list may be incomplete. Attach the file with -f.")
     return {"facts": found.text or NOTHING_STORED}

@@ -6,7 +6,7 @@ from ..material import Material, Whole
 from ..runs.reducing import share, summarize
 from ..runs.run import Run
 from ..summarizing.notes import Notes
-from ..summarizing.objectives import is_exhaustive, names_a_form
+from ..summarizing.objectives import is_exhaustive, is_translation, names_a_form
 from ..tracing import Receipt
 
 
@@ -18,7 +18,7 @@ def summarizer(
     text_to_summarize: str,
     summary_objective: Annotated[str, "what to keep, what to leave out, and in what form", Whole],
     run: Run,
-    scope: Annotated[Literal["focused", "whole"], "focused if a few passages hold the answer"] = "whole",
+    scope: Annotated[Literal["focused", "whole", "every"], "focused if a few passages hold the answer"] = "whole",
     search_terms: Annotated[
         list[str] | None, "if focused: synonyms, the line items behind a ratio, and these in the text's language"
     ] = None,
@@ -32,8 +32,10 @@ def summarizer(
         run.give_receipt(Receipt(input=name, objective=summary_objective), text, Notes(text, kept=text.locate()))
         return {"summary": text.cited()}
     focused, terms = scope == "focused", search_terms or ()
-    if not focused and is_exhaustive(run.goal) and not is_exhaustive(summary_objective):
-        summary_objective = f"{run.goal}\n{summary_objective}"
+    if is_translation(run.goal) and not focused:
+        summary_objective = run.goal
+    elif run.keeps_every_item and not (is_translation(run.goal) or is_exhaustive(summary_objective)):
+        summary_objective = f"List every item. {summary_objective}"
     summary = summarize(
         run, name, text, summary_objective, share(run), focused=focused, terms=terms, is_answer=is_answer
     )

@@ -15,7 +15,7 @@ from ..material import Material, Whole, tagged
 from ..reduction import split
 from ..runs.reducing import share, summarize
 from ..runs.run import Run
-from ..summarizing.objectives import is_exhaustive, is_translation
+from ..summarizing.objectives import is_translation
 from ..summarizing.parts import SMALLEST_PART, in_parts
 
 log = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ def writer(
     if is_translation(run.goal) and not previous:
         known, previous = previous, known
     rules = "\n".join(filter(None, [RULES, known and FACTS, previous and REWRITE, _guide(blueprint), run.about_user]))
-    body, whole = previous or known, bool(previous) or is_exhaustive(run.goal)
+    body, whole = previous or known, bool(previous) or run.keeps_every_item
 
     def write(start: int, end: int) -> Any:
         is_part = (start, end) != (0, len(body))

@@ -65,6 +65,14 @@ class Home:
         self.knowledge.forget(user)
         self.blueprints.forget(user)
 
+    def in_memory(self) -> "Home":
+        """An empty home whose database lasts only until it is closed."""
+        from .sqlite import Sqlite
+
+        home = Home(self._settings)
+        home._part("database", lambda: Sqlite(self._settings.home, in_memory=True))
+        return home
+
     def close(self) -> None:
         with self._lock:
             self._open.close()
@@ -100,7 +108,7 @@ class Home:
             )
         parts: dict[str, Any] = {"embeddings": embeddings, "vector_store": store}
         if self._settings.redact and (embeddings is not None or store is not None):
-            from ..models.redaction import redact
+            from ..redaction import redact
 
             parts["scrub"] = redact
         return parts

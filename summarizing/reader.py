@@ -27,7 +27,7 @@ EXCERPTS = "These are excerpts. If anything that the objective needs is missing 
 PART = "This is one part of a longer text."
 MERGE = "These are notes on consecutive parts of one text. Merge them into one result, and keep their [labels]."
 
-_NOTHING = re.compile(r"\W*not.found\W*", re.IGNORECASE)
+_NOTHING = re.compile(r"\W*not.found(?:\W*|[.:,—-]? [^\d\[\n]{0,200})", re.IGNORECASE)  # perhaps with a reason
 _MISSING = re.compile(
     r"NOT_FOUND|\b(?:not (?:found|mentioned|stated|provided|specified|given|in the (?:text|excerpt))"
     r"|(?:text|excerpts?|document) (?:does|do)(?: not|n't)|no (?:relevant )?(?:information|mention|evidence))"

@@ -8,7 +8,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 LAYERS = """cli serving batch page engine turns result middleware graph nodes planning registry specialists loop runs
-summarizing models conversation storage state material tracing live settings readers reduction errors""".split()  # noqa: SIM905
+summarizing models conversation storage
+redaction state material tracing live settings readers reduction errors""".split()  # noqa: SIM905
 
 
 def sources():

@@ -1,10 +1,11 @@
 import threading
+from itertools import count
 from typing import Annotated
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scripted import THREE_STEPS, WRITE, Reply, compact, plan, step
+from scripted import THREE_STEPS, WRITE, Reply, compact, failure, plan, step
 from texts import FACT, chinese_report, report
 
 from context_engine import AgentRegistry, Document, InputError, Run, Whole
@@ -105,10 +106,16 @@ def test_the_planner_sees_a_few_opening_words_and_never_the_body(engine, server)
         ("Here is the report:\n{b}\n{i}", "Two lines, in French.", report(3000)),
         ("{i} {b}", "Summarize this:", report(3000).replace("\n\n", " ")),
         ("{b} {i}", "What was the contract worth?", report(3000).replace("\n\n", " ")),
+        ("Hi team,\n{i}\n\n{b}", "Please shorten this by half.", report(3000)),
+        ("You are a lawyer.\n\n{i}\n\n{b}", "Find the risks in this document.", report(3000)),
+        ("Context: I am a teacher.\n{i}\nText:\n{b}", "Task: write five quiz questions.", report(3000)),
+        ("{b}\n\n{i}\nThanks,\nAna", "When was it signed?", report(3000)),
+        ("{i}\n\n{b}", "Write a memo.\n- Two pages.\n- No jargon.\n1. Risks first.", report(3000)),
+        ("你好！\n{i}\n{b}", "请分析下面的合同：", chinese_report(3000)),
         ("{i}{b}", "请总结下面的报告：", chinese_report(3000)),
         ("{b}\n{i}", "合同金额是多少？", chinese_report(3000)),
     ],
-    ids=range(8),
+    ids=count(),
 )
 def test_pasted_text_is_lifted_out_and_the_instruction_stays(engine, server, goal, instruction, body):
     server.planner = WRITE
@@ -203,3 +210,38 @@ def test_an_agent_that_calls_the_model_is_gated_and_billed(make_engine, server):
     result = make_engine(registry=registry, budget=2000).run("Review", files=[Document("c", report(9000))], plan=steps)
     assert [seen.kind for seen in server.requests] == ["summarizer", "answer"]
     assert result.ledger.input_tokens == server.input_tokens
+
+
+def test_a_long_specification_stays_the_goal(engine, server):
+    goal = "Write a handbook.\n" + "\n".join(
+        f"- Chapter {n} covers the duties of team {n} in detail." for n in range(60)
+    )
+    assert engine.run(goal, plan="Writer").trace.sources == [] and server.requests[0].last == f"Goal: {goal}"
+
+
+def test_unused_files_and_outputs_are_named(engine):
+    files = [NOTE, Document("b.txt", "Rain fell.")]
+    result = engine.run(
+        "Write", files=files, plan=plan(step("Writer", facts="$$SOURCE_1$$"), step("Writer", facts="Sun."))
+    )
+    assert "b.txt" in result.warnings[0] and "note.txt" not in result.warnings[0] and "step 1" in result.warnings[1]
+
+
+def test_a_fixed_writer_keeps_the_threads_files_in_their_order(engine, server):
+    for files in ([NOTE], [Document("b.txt", "Rain fell.")], []):
+        engine.run("Write", files=files, plan="Writer", thread="t")
+    assert server.requests[-1].last.index("Rain fell.") < server.requests[-1].last.index(FACT)
+
+
+def test_showing_a_plan_sees_the_thread_and_changes_nothing(engine, server):
+    server.answer, server.planner = (
+        ["First.", failure(400), "Second."],
+        plan(step("Writer", previous_content="$$SOURCE_1$$")),
+    )
+    engine.profiles.set("ana", "tone", "dry")
+    for goal in ("Goal A", "Goal B"):
+        engine.run(goal, files=[Document("r.txt", report(9000))], plan="Assistant", thread="t", user="ana")
+    printed = engine.plan("Translate it", thread="t", user="ana")
+    assert all(part in server.requests[-1].text for part in ("First.", "r.txt", "tone: dry"))
+    assert printed["estimate"]["output_tokens"] > 9000 and len(engine.threads.all()) == 1
+    assert engine.resume("t").trace.goal == "Goal B" and "Translate" not in server.requests[-1].text

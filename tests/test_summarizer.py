@@ -191,6 +191,12 @@ def test_fault_31_a_list_of_every_party_keeps_every_one(engine, server, steps, s
         ("列出合同中的所有当事方", True),
         ("List every party with a brief description", True),
         ("List the parties", True),
+        ("Make a table of all parties", True),
+        ("列出合同的各方", True),
+        ("请翻译这份年度总结", True),
+        ("Is it possible to translate this into French?", True),
+        ("列出三个主要风险", False),
+        ("写一份每日简报", False),
         ("Could you translate it?", True),
         ("Put this contract into French", True),
         ("把这份合同改成英文", True),
@@ -213,3 +219,19 @@ def test_an_exhaustive_objective_is_told_from_a_summary(objective, exhaustive):
 def test_a_source_that_is_json_is_no_request_for_json():
     goals = ["Summarize events.json", "What errors appear in the JSON log?", "Dates, as a JSON list", "用JSON列出金额"]
     assert [objectives.asks_for_json(goal) for goal in goals] == [False, False, True, True]
+
+
+@pytest.mark.parametrize(("goal", "scope"), [("List every party", "focused"), ("Who signed?", "every")])
+def test_fault_31_the_goal_or_the_planner_can_ask_for_every_item(engine, server, goal, scope):
+    server.summarizer = server.answer = lambda seen: "\n".join(re.findall(r"district \d+", given_text(seen)))
+    read = step("Summarizer", text_to_summarize="$$SOURCE_1$$", summary_objective="The districts", scope=scope)
+    result = engine.run(
+        goal, files=[Document("r", report(20_000))], plan=plan(read, step("Writer", facts="$$STEP_1_OUTPUT$$"))
+    )
+    assert re.findall(r"district \d+", result.output) == re.findall(r"district \d+", report(20_000))
+
+
+def test_a_part_that_explains_its_not_found_adds_no_note(engine, server):
+    server.summarizer = lambda seen: "Signed." if FACT in seen.last else "NOT_FOUND. The text names no contract."
+    summarize(engine, QUESTION, then_write=True)
+    assert "Signed." in server.requests[-1].last and "NOT_FOUND" not in server.requests[-1].last

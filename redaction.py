@@ -8,7 +8,7 @@ from itertools import cycle
 
 from langchain.agents.middleware.pii import detect_email, detect_ip
 
-from ..material import storable
+from .material import storable
 
 # LangChain's detectors rely on `\b`, which finds no edge between a Chinese character and a letter or a digit, and
 # take quadratic time on a long word. So they get each candidate alone.
