@@ -27,7 +27,8 @@ _EVERY_ITEM = re.compile(
     r"(?: \w+){0,4} (?:all|every|each)\b(?! (?:paragraph|sentence|bullet|point|answer)s?\b)"
     r"|\b(?:complete|full|exhaustive) list\b|^\W*(?:enumerate|all|every)\b"
     r"|\b(?:table|list) of (?:all|every)\b|列出(?![^，。]{0,12}(?:主要|最|前|[两三五\d]+[个条项点]|要点))"
-    r"|(?:^\W*(?:please )?list|\ba list of) the (?!(?:top|main|key|most|first|last|\d+|two|three|four|five|ten|\w+est)\b)"
+    r"|(?:^\W*(?:please )?list|\ba list of) the "
+    r"(?!(?:top|main|key|most|first|last|\d+|two|three|four|five|ten|\w+est)\b)"
     r"|(?:列|找出|提取|给出|写出|整理|摘录)[^，。；]{0,12}(?:所有|全部|每(?![日天周月年]))"
     r"|(?:所有|全部|每[一个位条项])[^。；]{0,20}(?:列出|哪些)"
     r"|逐[一条项]|完整.{0,4}(?:清单|名单|列表)",
