@@ -27,6 +27,7 @@ from texts import report  # noqa: E402
 
 QUESTION = "When was the turbine contract signed?"
 seeds = itertools.count()
+runner = asyncio.Runner()  # one loop, as in a service
 
 
 def median(work, make=lambda: None, times=5):
@@ -63,7 +64,7 @@ def three_steps(engine, text, method="run"):
     from context_engine import Document
 
     result = getattr(engine, method)("Summarize this", files=[Document("text.txt", text)])
-    result = asyncio.run(result) if method == "arun" else list(result)[-1].data if method == "stream" else result
+    result = runner.run(result) if method == "arun" else list(result)[-1].data if method == "stream" else result
     assert result.status == "completed" and not result.warnings, result.error
 
 
@@ -117,7 +118,7 @@ def interfaces(url):
             "`engine.stream`": lambda text: three_steps(engine, text, "stream"),
             "`graph.invoke`": lambda text: graph.invoke({"goal": "Summarize this", "documents": [{"text": text}]}),
             "Middleware, `invoke`": lambda text: agent.invoke({"messages": [text]}),
-            "Middleware, `ainvoke`": lambda text: asyncio.run(agent.ainvoke({"messages": [text]})),
+            "Middleware, `ainvoke`": lambda text: runner.run(agent.ainvoke({"messages": [text]})),
             "Command `count`": lambda text: command(ROOT / "run.py", "count", saved(text)),
             "Command `reduce`": lambda text: command(ROOT / "run.py", "reduce", saved(text), "--objective", QUESTION),
             "Command `run`, no model": lambda text: command(ROOT / "run.py", "run", QUESTION, "-f", saved(text)),

@@ -1,5 +1,7 @@
 """The command line. A command parses, calls the library and prints; it imports the library only when it runs."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -21,6 +23,9 @@ for group in (records.threads, records.profile, libraries.knowledge, libraries.b
 
 
 def main() -> None:
+    # Collecting among LangGraph's modules, while they load and again at the exit, takes a seventh of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
