@@ -74,7 +74,7 @@ class Settings(Options, BaseSettings):
     base_url: str | None = Field(
         None, pattern=r"^https?://.", validation_alias=AliasChoices("CONTEXT_ENGINE_BASE_URL", "OPENAI_BASE_URL")
     )
-    timeout: float = Field(300, gt=0)
+    timeout: float = Field(600, gt=0)
     tool_timeout: float = Field(60, gt=0)
     max_retries: int = Field(5, ge=0)
     max_reply_tokens: int = Field(8000, gt=0)

@@ -41,6 +41,7 @@ _REFUSAL = re.compile(
 )
 _DEEPEST_MERGE = 3
 _REPAIR = 150  # tokens left free in a request, to send a bad reply back with
+_LONGEST_NOTE = 1500  # tokens that a model is asked for, or a sixth of a small budget
 _ALWAYS_SHORT = 60  # tokens: a note this short is never held to be longer than its text
 
 
@@ -143,7 +144,8 @@ class Reader:
 
     def _request(self, text: str, framing: str, tokens: int, quotes: list[Span]) -> Request:
         exhaustive = objectives.is_exhaustive(self.objective)
-        length = "Leave nothing out." if exhaustive else f"Use at most {min(tokens, 1500) * 3 // 5} words."
+        words = min(tokens, _LONGEST_NOTE, max(self.budget // 6, 200)) * 3 // 5
+        length = "Leave nothing out." if exhaustive else f"Use at most {words} words."
         task = f"Objective: {self.objective}\n{framing} {length}"
         messages = [SystemMessage(SYSTEM), HumanMessage(f"{tagged('text', text)}\n\n{task}")]
         return Request(messages, task, whole=True, quotes=quotes)
