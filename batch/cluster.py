@@ -11,6 +11,7 @@ from typing import Any
 import distributed
 
 from ..errors import ContextEngineError, InputError
+from ..live import in_thread, within
 from .job import WorkerDiedError
 
 _PATIENCE = 30  # seconds for the scheduler to answer, and for a first worker to join it
@@ -42,7 +43,8 @@ class Cluster:
         work = partial(_perform, self._settings, self._own, task, arguments)
         remote, future = self._client.submit(work, key=f"{task}-{uuid.uuid4().hex}"), Future[Any]()
         self._running.add(remote)
-        remote.add_done_callback(partial(self._settle, future))
+        # Fetching a result hangs if the client closes meanwhile, and Python's exit waits for Dask's callback thread.
+        remote.add_done_callback(lambda done: in_thread(partial(self._settle, future, done)))
         return future
 
     def close(self) -> None:
@@ -50,7 +52,7 @@ class Cluster:
 
     def _settle(self, future: "Future[Any]", remote: "distributed.Future[Any]") -> None:
         try:
-            future.set_result(remote.result())
+            future.set_result(within(4 * _PATIENCE, remote.result))
         except distributed.KilledWorker:
             future.set_exception(WorkerDiedError("Dask's workers kept dying. Check their logs."))
         except ContextEngineError as error:
