@@ -2,7 +2,6 @@
 
 import asyncio
 import queue
-import uuid
 from collections.abc import AsyncIterator, Callable, Generator, Iterable, Sequence
 from concurrent.futures import wait
 from contextlib import closing
@@ -88,7 +87,7 @@ class Engine:
 
     def plan(self, goal: str, *, thread: str | None = None, **arguments: Any) -> dict[str, Any]:
         """The plan for a goal and its estimated cost. No step runs and nothing is stored. `run` takes it as `plan`."""
-        thread = str(thread or self.settings.thread or uuid.uuid4())
+        thread = self.settings.thread_name(thread)
         scratch = self.turns.rehearsal(thread, arguments)
         with closing(scratch.services.home):
             result = _wait_for(self._turn(goal, thread=thread, turns=scratch, plan_only=True, **arguments), Watch())
@@ -145,7 +144,7 @@ class Engine:
         named = {
             name: arguments.pop(name) for name in ("files", "plan", "schema", "state", "plan_only") if name in arguments
         }
-        thread = str(thread or self.settings.thread or uuid.uuid4().hex[:12])
+        thread = self.settings.thread_name(thread)
         return lambda: (turns or self.turns).begin(goal, thread, arguments, **named)
 
 

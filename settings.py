@@ -1,6 +1,7 @@
 """Settings: an argument beats a `CONTEXT_ENGINE_*` variable, which beats `.env`, which beats the default."""
 
 import hashlib
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -101,6 +102,10 @@ class Settings(Options, BaseSettings):
     def key_mark(self) -> str | None:
         """Enough of the key's hash to tell it from another, and too little to find it from."""
         return hashlib.sha256(self.api_key.get_secret_value().encode()).hexdigest()[:6] if self.api_key else None
+
+    def thread_name(self, given: str | None = None) -> str:
+        """The thread that was asked for, or else the default one, or else a new one."""
+        return str(given or self.thread or uuid.uuid4().hex[:12])
 
     @classmethod
     def load(cls, **given: Any) -> Self:

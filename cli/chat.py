@@ -1,7 +1,6 @@
 """`chat`: a conversation on one thread."""
 
 import sys
-import uuid
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -34,7 +33,7 @@ def chat(
         raise InputError("In a chat, standard input holds the turns. Give -f a file.")
     arguments = run_arguments(files, plan, schema)
     with Engine(**settings, thread=thread) as engine:
-        thread = engine.settings.thread or uuid.uuid4().hex[:12]
+        thread = engine.settings.thread_name()
         gauge, failed, warned = Gauge(engine.settings.budget), False, set[str]()
         note(f"Thread {thread}." + " Ctrl-C stops a turn, and Ctrl-D leaves." * sys.stdin.isatty())
         for line in filter(str.strip, _typed(gauge) if sys.stdin.isatty() else _piped()):

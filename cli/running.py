@@ -2,7 +2,6 @@
 
 import json
 import sys
-import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -113,7 +112,7 @@ def _run(
     from ..engine import Engine
 
     with Engine(**settings) as engine:
-        progress.thread = engine.settings.thread or uuid.uuid4().hex[:12]
+        progress.thread = engine.settings.thread_name()
         return engine.run(goal, thread=progress.thread, on_event=progress, **arguments)
 
 
