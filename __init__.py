@@ -5,40 +5,40 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .batch import run_batch as run_batch
+    from .core.errors import ContextEngineError as ContextEngineError
+    from .core.errors import InputError as InputError
+    from .core.material import Whole as Whole
+    from .core.result import Result as Result
     from .engine import Engine as Engine
-    from .errors import ContextEngineError as ContextEngineError
-    from .errors import InputError as InputError
     from .graph.assembly import build_graph as build_graph
-    from .material import Whole as Whole
-    from .middleware import ContextBudgetMiddleware as ContextBudgetMiddleware
     from .readers import Document as Document
     from .reduction import count_tokens as count_tokens
     from .reduction import reduce as reduce
     from .registry import AgentRegistry as AgentRegistry
-    from .result import Result as Result
-    from .runs.run import Run as Run
+    from .runtime.middleware import ContextBudgetMiddleware as ContextBudgetMiddleware
+    from .runtime.run import Run as Run
     from .state import Context as Context
     from .storage.libraries import Blueprint as Blueprint
-    from .storage.shelf import user_namespace as user_namespace
+    from .storage.namespace import user_namespace as user_namespace
 
 # Importing LangGraph takes seconds, so each name is loaded when it is first used.
 _HOMES = {
     "AgentRegistry": "registry",
     "Blueprint": "storage.libraries",
     "Context": "state",
-    "ContextBudgetMiddleware": "middleware",
-    "ContextEngineError": "errors",
+    "ContextBudgetMiddleware": "runtime.middleware",
+    "ContextEngineError": "core.errors",
     "Document": "readers",
     "Engine": "engine",
-    "InputError": "errors",
-    "Result": "result",
-    "Run": "runs.run",
-    "Whole": "material",
+    "InputError": "core.errors",
+    "Result": "core.result",
+    "Run": "runtime.run",
+    "Whole": "core.material",
     "build_graph": "graph.assembly",
     "count_tokens": "reduction",
     "reduce": "reduction",
     "run_batch": "batch",
-    "user_namespace": "storage.shelf",
+    "user_namespace": "storage.namespace",
 }
 __all__ = list(_HOMES)
 

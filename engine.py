@@ -8,15 +8,15 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, Self
 
+from .core.control import Control, Event, from_async, in_thread
+from .core.result import Result
 from .graph.assembly import assemble
-from .live import Event, Watch, from_async, in_thread
-from .planning.estimate import estimate
+from .graph.turns import Turns
+from .nodes.planning.estimate import estimate
 from .readers import Document
-from .result import Result
 from .storage.libraries import ContextLibrary, Found, Ingested, KnowledgeStore
 from .storage.profiles import Profiles
 from .storage.threads import Threads
-from .turns import Turns
 
 Files = Sequence[str | Path | Document]
 OnEvent = Callable[[Event], object]
@@ -47,15 +47,15 @@ class Engine:
     ) -> Result:
         """Work toward a goal. `context` holds the user, the role, other options for this run, and your own fields."""
         work = self._turn(goal, files=files, thread=thread, plan=plan, schema=schema, state=state, **context)
-        return _wait_for(work, Watch(on_event))
+        return _wait_for(work, Control(on_event))
 
     async def arun(self, goal: str, *, on_event: OnEvent | None = None, **arguments: Any) -> Result:
-        return await from_async(self._turn(goal, **arguments), Watch(on_event))
+        return await from_async(self._turn(goal, **arguments), Control(on_event))
 
     def stream(self, goal: str, **arguments: Any) -> Generator[Event, None, None]:
         """The plan, each step, the answer as it is written, and last the result. Leaving the loop stops the run."""
         events: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
-        held = Watch(events.put, tokens=True)
+        held = Control(events.put, tokens=True)
         running = in_thread(self._turn(goal, **arguments), held)
         running.add_done_callback(lambda _: events.put(None))
         try:
@@ -67,7 +67,7 @@ class Engine:
     async def astream(self, goal: str, **arguments: Any) -> AsyncIterator[Event]:
         events: asyncio.Queue[Event | None] = asyncio.Queue()
         loop = asyncio.get_running_loop()
-        held = Watch(lambda event: loop.call_soon_threadsafe(events.put_nowait, event), tokens=True)
+        held = Control(lambda event: loop.call_soon_threadsafe(events.put_nowait, event), tokens=True)
         running = asyncio.ensure_future(from_async(self._turn(goal, **arguments), held))
         running.add_done_callback(lambda _: events.put_nowait(None))
         try:
@@ -80,7 +80,7 @@ class Engine:
 
     def resume(self, thread: str, answer: Any = None, *, on_event: OnEvent | None = None, **context: Any) -> Result:
         """Continue a failed or interrupted run. `answer` replies to a pause: `True`, `False`, or what it asks for."""
-        return _wait_for(lambda: self.turns.resume(thread, answer, context), Watch(on_event))
+        return _wait_for(lambda: self.turns.resume(thread, answer, context), Control(on_event))
 
     async def aresume(self, thread: str, answer: Any = None, **context: Any) -> Result:
         return await from_async(lambda: self.turns.resume(thread, answer, context))
@@ -90,7 +90,7 @@ class Engine:
         thread = self.settings.thread_name(thread)
         scratch = self.turns.rehearsal(thread, arguments)
         with closing(scratch.services.home):
-            result = _wait_for(self._turn(goal, thread=thread, turns=scratch, plan_only=True, **arguments), Watch())
+            result = _wait_for(self._turn(goal, thread=thread, turns=scratch, plan_only=True, **arguments), Control())
             if result.exception:
                 raise result.exception
             sources = scratch.graph.get_state({"configurable": {"thread_id": thread}}).values["sources"]
@@ -148,7 +148,7 @@ class Engine:
         return lambda: (turns or self.turns).begin(goal, thread, arguments, **named)
 
 
-def _wait_for(work: Callable[[], Result], held: Watch) -> Result:
+def _wait_for(work: Callable[[], Result], held: Control) -> Result:
     """The work runs on a thread, so that Ctrl-C stops it between two records and not in the middle of one."""
     running = in_thread(work, held)
     try:

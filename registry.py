@@ -11,10 +11,10 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from pydantic_core import to_jsonable_python
 from typing_extensions import is_typeddict
 
-from .errors import InputError
-from .live import awaited
-from .material import Material, Whole
-from .runs.run import Run
+from .core.control import awaited
+from .core.errors import InputError
+from .core.material import Material, Whole
+from .runtime.run import Run
 from .specialists import BUILT_IN
 from .state import AgentMessage
 

@@ -20,11 +20,12 @@ from mcp.server.stdio import stdio_server
 from pydantic import BaseModel, Field, ValidationError, create_model
 
 from . import reduction
-from .errors import AccessError, InputError, explain
-from .live import Event, awaited, from_async
+from .core.control import Event, awaited, from_async
+from .core.defaults import MAIN_MODEL
+from .core.errors import AccessError, InputError, explain
+from .core.settings import Settings
 from .readers import Document, read
-from .runs.folders import inside
-from .settings import MAIN_MODEL, Settings
+from .readers.folders import inside
 
 if TYPE_CHECKING:
     from .engine import Engine

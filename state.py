@@ -9,7 +9,8 @@ from langgraph.graph.message import add_messages
 from pydantic import BaseModel
 from typing_extensions import TypedDict
 
-from .settings import Strategy
+from .core.defaults import MAIN_MODEL, SUMMARIZER_MODEL
+from .core.settings import Strategy
 
 
 def _option(description: str) -> Any:
@@ -25,8 +26,8 @@ class Context:
     budget: int | None = _option("The most tokens in a request to the main model (8000).")
     summarizer_budget: int | None = _option("The most tokens in a request to the summarizer model (16000).")
     strategy: Strategy | None = _option("How oversized text is reduced (auto).")
-    model: str | None = _option("The model that plans and writes (gpt-5).")
-    summarizer_model: str | None = _option("The model that reads long text (gpt-5-mini).")
+    model: str | None = _option(f"The model that plans and writes ({MAIN_MODEL}).")
+    summarizer_model: str | None = _option(f"The model that reads long text ({SUMMARIZER_MODEL}).")
     max_cost: float | None = _option("The most dollars that the run may spend.")
     approve_plan: bool | None = _option("Pause for approval before the plan runs.")
 

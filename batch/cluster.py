@@ -10,8 +10,8 @@ from typing import Any
 
 import distributed
 
-from ..errors import ContextEngineError, InputError
-from ..live import in_thread, within
+from ..core.control import in_thread, within
+from ..core.errors import ContextEngineError, InputError
 from .job import WorkerDiedError
 
 _PATIENCE = 30  # seconds for the scheduler to answer, and for a first worker to join it

@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from ..errors import ContextEngineError, InputError
+from ..core.errors import ContextEngineError, InputError
 from ..models.endpoint import HOW_TO_CONNECT
 from ..readers.document import printable
 from ..readers.files import load, walk

@@ -8,8 +8,8 @@ from typing import Any
 
 from pydantic import SecretStr
 
-from ..errors import InputError
-from ..settings import Settings
+from ..core.errors import InputError
+from ..core.settings import Settings
 from .job import Crew
 from .processes import Processes
 

@@ -6,8 +6,8 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from ..errors import ContextEngineError
-from ..result import never_began
+from ..core.errors import ContextEngineError
+from ..core.result import never_began
 
 
 @dataclass(frozen=True)

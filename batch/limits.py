@@ -8,12 +8,12 @@ from contextlib import contextmanager, nullcontext
 
 from pydantic import BaseModel
 
-from ..live import watch
+from ..core.control import control
+from ..core.settings import Settings
+from ..core.trace import Call
 from ..models.spending import cost_range, longest_reply, over_the_limit
-from ..settings import Settings
 from ..storage.archive import Archive
 from ..storage.database import Database
-from ..tracing import Call
 from .job import Job
 
 _ONE_AT_A_TIME = threading.Lock()  # threads queue here, since the database's lock is polled
@@ -53,7 +53,7 @@ class Limits:
         with self._tally() as tally:
             turn = max(tally.next_request, time.time())
             tally.next_request = turn + 60 * max(shares)
-        watch().pause(turn - time.time())
+        control().pause(turn - time.time())
 
     @contextmanager
     def _paying(self, limit: float, call: Call, prompt: int, reply: int) -> Iterator[int]:
@@ -68,22 +68,22 @@ class Limits:
                         raise over_the_limit(limit)
                     tally.held[key] = min(most, left), time.time() + self._settings.timeout
                     break
-            watch().pause(0.05)
+            control().pause(0.05)
         try:
             yield allowed
         finally:
             with self._tally() as tally:
                 if held := tally.held.pop(key, None):
-                    was_abandoned = watch().stopped.is_set() and call.reply is None
+                    was_abandoned = control().stopped.is_set() and call.reply is None
                     tally.spent += held[0] if was_abandoned else call.cost or 0
 
     @contextmanager
     def _tally(self) -> Iterator[_Tally]:
         """It lies with the planner's thread, and is deleted with it."""
-        shelf = Archive(self._database.store, self._settings.user, self._job.id).shelf / "batch"
+        space = Archive(self._database.store, self._settings.user, self._job.id).space / "batch"
         with _ONE_AT_A_TIME, self._database.holding(f"{self._job.id}/limits"):
-            tally = _Tally(**shelf.get("tally") or {})
+            tally = _Tally(**space.get("tally") or {})
             before = tally.model_dump()
             yield tally
             if (after := tally.model_dump()) != before:
-                shelf.put("tally", after)
+                space.put("tally", after)

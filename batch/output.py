@@ -14,7 +14,7 @@ from typing import Any, Self
 from filelock import Timeout
 from pydantic import BaseModel, Field
 
-from ..errors import InputError, StorageError
+from ..core.errors import InputError, StorageError
 from ..storage.locks import locked
 from .job import Outcome, Report, fingerprint
 from .summary import Spend

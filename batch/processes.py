@@ -16,7 +16,7 @@ from functools import partial
 from itertools import count
 from typing import IO, Any
 
-from ..errors import ContextEngineError
+from ..core.errors import ContextEngineError
 from .job import WorkerDiedError
 
 

@@ -9,16 +9,24 @@ from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any
 
+from ..core.control import Control, in_thread
+from ..core.errors import (
+    AccountError,
+    ContextEngineError,
+    CostError,
+    InputError,
+    StorageError,
+    UnreachableError,
+    explain,
+)
+from ..core.result import Result
+from ..core.trace import ExecutionTrace
 from ..engine import Engine
-from ..errors import AccountError, ContextEngineError, CostError, InputError, StorageError, UnreachableError, explain
-from ..live import Watch, in_thread
 from ..models.spending import over_the_limit
-from ..planning.references import references
+from ..nodes.planning.references import references
 from ..readers import Document, read_bytes
-from ..result import Result
 from ..specialists import BUILT_IN
 from ..storage.archive import ThreadInfo
-from ..tracing import ExecutionTrace
 from .job import Job, Outcome, Report, fingerprint
 from .limits import Limits
 from .summary import Spend
@@ -38,7 +46,7 @@ class Worker:
         self._services.admit = lambda *call: _LIMITS.get().admit(*call)
 
     def start(self, task: str, arguments: tuple[Any, ...], stopped: threading.Event) -> "Future[Any]":
-        return in_thread(lambda: getattr(self, task)(*arguments), Watch(stopped=stopped))
+        return in_thread(lambda: getattr(self, task)(*arguments), Control(stopped=stopped))
 
     def describe(self) -> tuple[dict[str, Any], float | None, bool]:
         """The settings that shape a result, the cost limit, and whether the database is one that machines share."""
@@ -128,7 +136,7 @@ def start(
             raise InputError(f"An address with a password is never sent to workers. Set {variable} on each.")
         return getattr(worker, task)(*arguments)
 
-    return in_thread(work, Watch(stopped=stopped))
+    return in_thread(work, Control(stopped=stopped))
 
 
 @lru_cache(4)

@@ -70,7 +70,16 @@ def workplace(reports):
 
 
 def started(folder, server, *options, budget=2000):
-    models = ["--base-url", server.url, "--model", "gpt-5", "--summarizer-model", "gpt-5-mini", "--budget", budget]
+    models = [
+        "--base-url",
+        server.url,
+        "--model",
+        "gpt-6.2-sol",
+        "--summarizer-model",
+        "gpt-6-luna",
+        "--budget",
+        budget,
+    ]
     command = [
         *COMMAND,
         "batch",
@@ -187,7 +196,7 @@ def baseline(url, folder, chunk, shares, share):
     from langgraph.checkpoint.sqlite import SqliteSaver
 
     saver = SqliteSaver(sqlite3.connect(Path(folder, f"{chunk}-{shares}-{share}.sqlite"), check_same_thread=False))
-    summarize = map_reduce.build(ChatOpenAI(model="gpt-5-mini", base_url=url, api_key="none"), int(chunk), saver)
+    summarize = map_reduce.build(ChatOpenAI(model="gpt-6-luna", base_url=url, api_key="none"), int(chunk), saver)
     paths = sorted(Path(folder, "reports").iterdir())[int(share) :: int(shares)]
     with ThreadPoolExecutor(CONCURRENCY // int(shares)) as pool:
         list(pool.map(lambda path: summarize(path.read_text(), GOAL), paths))

@@ -20,14 +20,14 @@ from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 
 from context_engine import ContextBudgetMiddleware, Engine, count_tokens, reduce
-from context_engine.conversation.rules import standing
+from context_engine.runtime.conversation.rules import standing
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from dialogues import FACTS, RULES, Talk
 from scripted import Server, calling, plan, step
 
 BUDGET, TURNS = 4000, 200
-MAIN, SMALL = "gpt-5", "gpt-5-mini"
+MAIN, SMALL = "gpt-6.2-sol", "gpt-6-luna"
 LANGUAGES = {"en": "English", "zh": "Chinese"}
 THREAD = {"configurable": {"thread_id": "t"}}
 

@@ -3,7 +3,7 @@
     python benchmarks/cost.py [FOLDER]
 
 FOLDER (or PUBLIC_DATA) holds `eval/dev`, with FinanceBench's filings (Islam et al. 2023). A loopback server counts the
-tokens, and they are priced as gpt-5 and gpt-5-mini. Its replies are scripted: only their length means anything.
+tokens, and they are priced as gpt-6.2-sol and gpt-6-luna. Its replies are scripted: only their length means anything.
 """
 
 import gzip
@@ -22,7 +22,7 @@ from scripted import Reply, Server, compact, plan, step
 from context_engine import Document, Engine, count_tokens
 from context_engine.reduction import clip
 
-PRICES = {"gpt-5": (1.25, 10), "gpt-5-mini": (0.25, 2)}  # dollars for a million tokens, in and out
+PRICES = {"gpt-6.2-sol": (2, 10), "gpt-6-luna": (0.1, 0.5)}  # dollars for a million tokens, in and out
 QUESTION = "What were the capital expenditures, and what were they spent on?"
 JOBS = {
     "Focused question, first pass": (QUESTION, "focused", False),
@@ -48,7 +48,7 @@ def run(text, goal, scope, misses, reply_tokens, delay=0):
     with Server() as server, tempfile.TemporaryDirectory() as home:
         server.planner, server.answer, server.delay = Reply(compact(steps), usage=billed), words, delay
         server.summarizer = [Reply("NOT_FOUND", usage=billed)] * misses + [words]
-        with Engine(home=home, base_url=server.url, model="gpt-5", summarizer_model="gpt-5-mini") as engine:
+        with Engine(home=home, base_url=server.url, model="gpt-6.2-sol", summarizer_model="gpt-6-luna") as engine:
             started = time.monotonic()
             result = engine.run(goal, files=[Document("report.txt", text)])
             seconds = time.monotonic() - started
@@ -69,7 +69,9 @@ def main():
     for reply_tokens in (100, 1000):
         for name, (goal, scope, misses) in JOBS.items():
             dollars, calls, *_ = run(text, goal, scope, misses, reply_tokens)
-            whole = (count_tokens(text + goal) * PRICES["gpt-5"][0] + reply_tokens * PRICES["gpt-5"][1]) / 1e6
+            whole = (
+                count_tokens(text + goal) * PRICES["gpt-6.2-sol"][0] + reply_tokens * PRICES["gpt-6.2-sol"][1]
+            ) / 1e6
             print(f"| {name} | {reply_tokens:,} | {calls} | ${dollars:.4f} | ${whole:.4f} | {dollars / whole:.1%} |")
     _, calls, seconds, waiting = run(text, *JOBS["Summary of the whole"], 100, delay=1)
     print(f"\nWith 1 s replies, reading it all takes {seconds:.1f} s: {waiting:.1f} s of waiting for {calls} calls.")

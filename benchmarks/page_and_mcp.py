@@ -69,7 +69,7 @@ def pages(engine, folder):
 
 async def calls(engine, folder, url):
     arguments = ["-c", "from context_engine.cli import main; main()", "mcp", str(folder), "--base-url", url]
-    arguments += ["--summarizer-model", "gpt-5-mini"]
+    arguments += ["--summarizer-model", "gpt-6-luna"]
     program = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
     direct = {
         "count_tokens": count_tokens,
@@ -117,7 +117,7 @@ def main():
         folder = Path(name)
         os.environ |= {"CONTEXT_ENGINE_HOME": str(folder / "home"), "CONTEXT_ENGINE_API_KEY": "none"}
         server.planner, server.answer = WRITE, f"{FACT} [report.txt]"
-        with Engine(base_url=server.url, summarizer_model="gpt-5-mini") as engine:
+        with Engine(base_url=server.url, summarizer_model="gpt-6-luna") as engine:
             pages(engine, folder)
             print()
             asyncio.run(calls(engine, folder, server.url))

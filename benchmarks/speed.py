@@ -57,7 +57,7 @@ def saved(text):
 def make_engine(url):
     from context_engine import Engine
 
-    return Engine(base_url=url, model="gpt-5", summarizer_model="gpt-5-mini")
+    return Engine(base_url=url, model="gpt-6.2-sol", summarizer_model="gpt-6-luna")
 
 
 def three_steps(engine, text, method="run"):
@@ -107,8 +107,8 @@ def interfaces(url):
     from context_engine import ContextBudgetMiddleware, build_graph, count_tokens, reduce
 
     agent = create_agent(ChatOpenAI(base_url=url, api_key="none"), middleware=[ContextBudgetMiddleware(budget=4000)])
-    graph = build_graph(base_url=url, summarizer_model="gpt-5-mini")
-    models = ["--base-url", url, "--summarizer-model", "gpt-5-mini"]
+    graph = build_graph(base_url=url, summarizer_model="gpt-6-luna")
+    models = ["--base-url", url, "--summarizer-model", "gpt-6-luna"]
     with make_engine(url) as engine:
         jobs = {
             "`count_tokens`": count_tokens,

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from ..errors import ContextEngineError, InputError
+from ..core.errors import ContextEngineError, InputError
 from . import batch, chat, filters, libraries, records, running, serve
 from .output import note
 

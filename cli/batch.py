@@ -105,7 +105,7 @@ def _counts(summary: "Summary") -> str:
 
 
 def _money(summary: "Summary", per_day: int) -> list[tuple[str, str]]:
-    from ..tracing import dollars
+    from ..core.trace import dollars
     from .display import saving
 
     spent, whole = summary.spent, summary.whole

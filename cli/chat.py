@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .options import AsJson, Files, Plan, Schema, Thread, run_arguments, with_settings
 from .output import note, show, show_json
 from .running import show_output
 
 if TYPE_CHECKING:
+    from ..core.result import Result
     from ..engine import Engine
-    from ..result import Result
 
 
 @with_settings()
@@ -69,7 +69,7 @@ class Gauge:
         self._cost = None if self._cost is None or ledger.cost is None else self._cost + ledger.cost
 
     def __call__(self) -> str:
-        from ..tracing import dollars
+        from ..core.trace import dollars
 
         bar = ("█" * round(20 * self._used / self._budget)).ljust(20, "░")
         return f"{bar} {self._used:,} of {self._budget:,}   spent {self._tokens:,} tokens, {dollars(self._cost)}"

@@ -8,8 +8,8 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from ..live import Event
-from ..tracing import ExecutionTrace, Ledger, StepTrace, dollars
+from ..core.control import Event
+from ..core.trace import ExecutionTrace, Ledger, StepTrace, dollars
 from .output import harmless
 
 _STYLES = {"completed": "green", "failed": "red", "refused": "red", "interrupted": "yellow"}

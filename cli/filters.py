@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ..core.defaults import MAIN_MODEL
 from .options import AsJson, document
 from .output import note, show, show_json
 
@@ -15,7 +16,7 @@ def reduce(
     objective: Annotated[str, Option(help="What the text is needed for. With none, all of it is covered.")] = "",
     budget: Annotated[int, Option(help="The most tokens to print.")] = 2000,
     pin: Annotated[list[str] | None, Option(help="Text that must survive.")] = None,
-    model: Model = "gpt-5",
+    model: Model = MAIN_MODEL,
     as_json: AsJson = False,
 ) -> None:
     """Cut a file to a budget, keeping the sentences that serve an objective. No model is called."""
@@ -33,7 +34,7 @@ def reduce(
 
 
 def count(
-    files: Annotated[list[str] | None, Argument(help="- is standard input.")] = None, model: Model = "gpt-5"
+    files: Annotated[list[str] | None, Argument(help="- is standard input.")] = None, model: Model = MAIN_MODEL
 ) -> None:
     """Count the tokens of files."""
     from ..reduction import count_tokens

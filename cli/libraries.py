@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .options import User, json_file, opened_home, stands_alone, with_settings
 from .output import note, show
 

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Context, Option
 
-from ..errors import InputError
+from ..core.defaults import MAIN_MODEL, SUMMARIZER_MODEL
+from ..core.errors import InputError
 
 if TYPE_CHECKING:
     from ..readers import Document
@@ -22,7 +23,7 @@ Command = Callable[..., None]
 
 def _user(given: str | None) -> str | None:
     """The same user as a run would have, who may be named in a variable or in `.env`."""
-    from ..settings import Settings
+    from ..core.settings import Settings
 
     return Settings.load(user=given).user
 
@@ -38,8 +39,8 @@ _SETTINGS: dict[str, tuple[Any, str]] = {
     "budget": (int, "The most tokens in a request to the main model.  [default: 8000]"),
     "summarizer_budget": (int, "The same for the summarizer model.  [default: 16000]"),
     "strategy": (str, "How to reduce: auto, extract or thorough.  [default: auto]"),
-    "model": (str, "The model that plans and writes.  [default: gpt-5]"),
-    "summarizer_model": (str, "The model that reads long text.  [default: gpt-5-mini]"),
+    "model": (str, f"The model that plans and writes.  [default: {MAIN_MODEL}]"),
+    "summarizer_model": (str, f"The model that reads long text.  [default: {SUMMARIZER_MODEL}]"),
     "embedding_model": (str, "Search the libraries by meaning too, with this model."),
     "base_url": (str, "An OpenAI-compatible server."),
     "user": (str, "Whose profile, threads and knowledge to use."),
@@ -89,8 +90,8 @@ def stands_alone(context: Context) -> bool:
 @contextmanager
 def opened_home(**given: Any) -> Iterator["Home"]:
     """What is stored, without the graph, whose import takes seconds."""
+    from ..core.settings import Settings
     from ..models.endpoint import embeddings
-    from ..settings import Settings
     from ..storage.home import Home
 
     settings = Settings.load(**given)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .options import AsJson, User, opened_home, stands_alone
 from .output import note, show_json
 

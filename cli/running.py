@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..errors import ContextEngineError, InputError
+from ..core.errors import ContextEngineError, InputError
 from .options import (
     AsJson,
     Files,
@@ -22,7 +22,7 @@ from .options import (
 from .output import harmless, note, show, show_json
 
 if TYPE_CHECKING:
-    from ..result import Result
+    from ..core.result import Result
     from .display import Progress
 
 EXAMPLE_GOAL = "Summarize the Juno mission and its instruments, then write a suspenseful scene for children about it."
@@ -125,7 +125,7 @@ def _report(work: Callable[["Progress"], "Result"], as_json: bool, steps_last: b
             result = work(progress)
     except ContextEngineError as error:
         if as_json:
-            from ..result import never_began
+            from ..core.result import never_began
 
             show_json(never_began(str(error)))
         raise

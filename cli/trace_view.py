@@ -2,8 +2,8 @@
 
 from rich.padding import Padding
 
-from ..material import Material
-from ..tracing import Call, ExecutionTrace, ToolUse, dollars
+from ..core.material import Material
+from ..core.trace import Call, ExecutionTrace, ToolUse, dollars
 from .display import console, labelled, put, receipt, step_line
 
 

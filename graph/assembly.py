@@ -13,14 +13,14 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer
 
-from ..errors import InputError
-from ..loop.fields import own_fields
+from ..core.errors import InputError
+from ..core.settings import Settings
 from ..models.connect import Models
 from ..models.endpoint import embeddings
-from ..planning.plans import MOST_STEPS
+from ..nodes.planning.plans import MOST_STEPS
 from ..registry import AgentRegistry
-from ..runs.services import Services
-from ..settings import Settings
+from ..runtime.services import Services
+from ..specialists.loop.fields import own_fields
 from ..state import Context
 from ..storage.home import Home
 from .wiring import wire

@@ -6,10 +6,10 @@ from typing import Any
 from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
 from langgraph.runtime import get_runtime
 
-from ..live import from_async
+from ..core.control import from_async
 from ..registry import AgentRegistry
-from ..runs.run import Run
-from ..runs.services import Services
+from ..runtime.run import Run
+from ..runtime.services import Services
 
 Update = dict[str, Any]
 

@@ -8,7 +8,6 @@ from langgraph.runtime import get_runtime
 from langgraph.types import Send
 from typing_extensions import TypedDict
 
-from ..loop.fields import in_thread
 from ..nodes.executor import executor
 from ..nodes.finalize import finalize
 from ..nodes.gate import gate
@@ -16,8 +15,9 @@ from ..nodes.intake import intake
 from ..nodes.planner import planner
 from ..nodes.summarizer import summarizer
 from ..registry import AgentRegistry
-from ..runs.ownership import admit
-from ..runs.services import Services
+from ..runtime.ownership import admit
+from ..runtime.services import Services
+from ..specialists.loop.fields import in_thread
 from ..state import Input, Output, State
 from .node import Node
 

@@ -12,18 +12,18 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import merge_configs
 from langgraph.constants import TAG_NOSTREAM
 
-from ..conversation.messages import compact, role, size, with_text
-from ..errors import BudgetError, ContextEngineError, ModelError, WindowError, without_keys
-from ..live import watch, within
-from ..material import storable
-from ..redaction import redact
-from ..settings import Settings
+from ..core.control import control, within
+from ..core.errors import BudgetError, ContextEngineError, ModelError, WindowError, without_keys
+from ..core.material import storable
+from ..core.redaction import redact
+from ..core.settings import Settings
+from ..core.trace import Call, Usage
 from ..storage.journal import Journal
+from ..storage.namespace import digest
 from ..storage.quotes import found_in
-from ..storage.shelf import digest
-from ..tracing import Call, Usage
 from . import faults
 from .listeners import OURS, Tokens
+from .messages import compact, role, size, with_text
 from .model import Model
 from .prices import cost
 from .replies import RejectedError, billed, is_cut_off, is_filtered, without_thinking
@@ -112,7 +112,7 @@ class Caller:
         call = Call(step=self._step, purpose=job.purpose, model=model.name, budget=job.budget, key=job.key)
         call.parts, call.messages, call.schemas = request.parts(model.name), _plain(request.messages), request.schemas()
         wanted = model.reply_room(call.tokens, job.reply_tokens)
-        tokens, wait = Tokens(watch()), 0.0
+        tokens, wait = Tokens(control()), 0.0
         with self._allowance(model, call, wanted) as allowed:
             try:
                 reply = self._send(job, request, call, allowed, tokens)
@@ -130,7 +130,7 @@ class Caller:
                 tokens.closed = True
                 self._record(call, request)
         tokens.withdraw()
-        watch().pause(wait)
+        control().pause(wait)
         return None
 
     def _fitted(self, job: _Job) -> Request:
@@ -160,10 +160,10 @@ class Caller:
         return affordable(self._journal, self._max_cost, model.name, prompt, reply, self._settings)
 
     def _send(self, job: _Job, request: Request, call: Call, reply_tokens: int, tokens: Tokens) -> AIMessage:
-        watch().pause()
+        control().pause()
         shown = job.is_answer and job.check is None
         streams = (
-            shown and "stream" not in job.model.traits.refuses and (watch().tokens or _graph_streams(self._config))
+            shown and "stream" not in job.model.traits.refuses and (control().tokens or _graph_streams(self._config))
         )
         own = RunnableConfig(tags=[OURS] if shown else [OURS, TAG_NOSTREAM], callbacks=[tokens] if streams else None)
         chat = job.model.bound(request, reply_tokens, streams)

@@ -6,7 +6,8 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 
-from ..settings import MAIN_MODEL, SUMMARIZER_MODEL, Options, Settings
+from ..core.defaults import MAIN_MODEL, SUMMARIZER_MODEL
+from ..core.settings import Options, Settings
 from .endpoint import endpoint
 from .model import Model, Traits
 

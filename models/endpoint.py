@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from ..errors import AccountError
-from ..settings import Settings
+from ..core.errors import AccountError
+from ..core.settings import Settings
 
 if TYPE_CHECKING:
     from langchain_core.embeddings import Embeddings

@@ -9,7 +9,7 @@ from typing import Literal
 
 from langchain_core import exceptions
 
-from ..errors import AccountError, ContextEngineError, ModelError, UnreachableError
+from ..core.errors import AccountError, ContextEngineError, ModelError, UnreachableError
 
 Fault = Literal["key", "forbidden", "quota", "overflow", "feature", "missing", "unreachable", "passing", "other"]
 Feature = Literal["schema", "stream", "max_tokens"]

@@ -12,7 +12,7 @@ from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatGeneration, LLMResult
 from langchain_core.tracers.context import register_configure_hook
 
-from ..live import Event, Watch
+from ..core.control import Control, Event
 from .replies import without_thinking
 
 OURS = "context_engine"  # the tag of every call that the engine makes
@@ -21,12 +21,12 @@ OURS = "context_engine"  # the tag of every call that the engine makes
 class Tokens(BaseCallbackHandler):
     raise_error = True
 
-    def __init__(self, watch: Watch) -> None:
-        self._watch, self._opening, self._sent = watch, "", False
+    def __init__(self, held: Control) -> None:
+        self._control, self._opening, self._sent = held, "", False
         self.closed = False
 
     def on_llm_new_token(self, token: Any, *, chunk: Any = None, **_: Any) -> None:
-        self._watch.pause()
+        self._control.pause()
         if self.closed:
             raise TimeoutError("the reply came too late")
         text = chunk.text if chunk else str(token)
@@ -35,11 +35,11 @@ class Tokens(BaseCallbackHandler):
             text = "" if "<think>".startswith(self._opening.strip()) else without_thinking(self._opening)
         if text:
             self._sent = True
-            self._watch.emit(Event("token", text))
+            self._control.emit(Event("token", text))
 
     def withdraw(self) -> None:
         if self._sent:
-            self._watch.emit(Event("restart"))
+            self._control.emit(Event("restart"))
 
 
 class Outsiders(BaseCallbackHandler):

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, TypeGuard
 from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import Runnable
 
-from ..conversation.messages import compact
-from ..errors import BudgetError, WindowError
+from ..core.errors import BudgetError, WindowError
 from ..reduction import count_tokens
 from .faults import Feature
+from .messages import compact
 from .request import Request
 
 if TYPE_CHECKING:

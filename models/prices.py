@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from ..settings import Price
-from ..tracing import Usage
+from ..core.settings import Price
+from ..core.trace import Usage
 
 
 def cost(model: str, usage: Usage, prices: Mapping[str, Price]) -> float | None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from ..tracing import Usage
+from ..core.trace import Usage
 
 # Some chat templates put the opening tag in the prompt, so that the reply has only the closing one, on its own line.
 _THINKING = re.compile(r"\A\s*<think>.*?(?:</think>\s*|\Z)|\A(?:(?!<think>|```).)*?\n</think>\n\s*", re.DOTALL)

@@ -4,20 +4,35 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Protocol
 
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
 
-from ..conversation.messages import compact, last_request, rewritten, role, size, with_text
-from ..conversation.window import Past, present, view, with_system
-from ..errors import BudgetError
-from ..material import shares, storable
+from ..core.errors import BudgetError
+from ..core.material import shares, storable
+from ..core.trace import Span
 from ..reduction import clip, count_tokens, reduce
-from ..tracing import Span
+from .messages import compact, last_request, rewritten, role, size, with_system, with_text
 
 _LEAST = 24  # tokens: less of a message than this would tell a model nothing
 _ENDS = 300  # characters
 _CUT_NOTE = "(An extract. The full text did not fit.)\n"
+
+
+class History(Protocol):
+    """Chooses the messages of a long conversation that a request holds."""
+
+    def view(
+        self,
+        messages: Sequence[BaseMessage],
+        question: str,
+        limit: int,
+        room: int,
+        model: str,
+        scrub: Callable[[str], str],
+    ) -> list[BaseMessage]: ...
+
+    def present(self, messages: Sequence[BaseMessage]) -> list[BaseMessage]: ...
 
 
 @dataclass(frozen=True)
@@ -28,7 +43,7 @@ class Request:
     tools: Sequence[dict[str, Any]] = ()
     response_format: dict[str, Any] | None = None
     settings: dict[str, Any] = field(default_factory=dict)
-    past: Past = field(default_factory=Past)
+    past: History | None = None
     quotes: Sequence[Span] = ()  # the spans of sources that the messages may hold
 
     def schemas(self) -> str:
@@ -54,7 +69,8 @@ def fit(request: Request, limit: int, model: str, scrub: Callable[[str], str] = 
     """The request within the limit, and whether any text had to be cut for that. It calls no model."""
     question = request.task or _ends(last_request(request.messages))
     room = max(limit - _tokens(replace(request, messages=()), model), 1)
-    messages = view(request.messages, request.past, question, limit, room, model, scrub)
+    past, messages = request.past, request.messages
+    messages = past.view(messages, question, limit, room, model, scrub) if past else messages
     full = replace(request, messages=messages).rewritten(scrub)
     if _tokens(full, model) <= limit:
         return full, False
@@ -62,7 +78,7 @@ def fit(request: Request, limit: int, model: str, scrub: Callable[[str], str] = 
     for attempt, least in ((replace(full, whole=True), limit // 10), (full, _LEAST)):
         with suppress(BudgetError):
             return _cut(attempt, question, limit, max(least, _LEAST), model), True
-    bare = replace(request, messages=present(request.messages)).rewritten(scrub)
+    bare = replace(request, messages=past.present(request.messages) if past else messages).rewritten(scrub)
     return _cut(bare, question, limit, _LEAST, model), True
 
 

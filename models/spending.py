@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..errors import CostError
-from ..settings import Settings
+from ..core.errors import CostError
+from ..core.settings import Settings
+from ..core.trace import Usage
 from ..storage.journal import Journal
-from ..tracing import Usage
 from .prices import cost
 
 _SHORTEST_REPLY = 200  # tokens

@@ -13,8 +13,8 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
-from ..conversation.messages import compact
-from ..errors import InputError
+from ..core.errors import InputError
+from .messages import compact
 from .model import Model
 from .replies import RejectedError, json_in
 from .request import Request

@@ -3,10 +3,10 @@
 import logging
 from typing import Any
 
-from ..planning.inputs import inputs_of
 from ..registry import AgentRegistry
-from ..runs.run import Run
+from ..runtime.run import Run
 from ..state import AgentMessage
+from .planning.inputs import inputs_of
 
 log = logging.getLogger(__name__)
 

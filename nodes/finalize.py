@@ -5,12 +5,12 @@ from typing import Any
 
 from langchain_core.messages import AIMessage
 
-from ..conversation.messages import compact
+from ..core.trace import Baseline, Usage
+from ..models.messages import compact
 from ..models.prices import cost
 from ..registry import AgentRegistry
-from ..runs.run import Run
-from ..summarizing.brief import readable
-from ..tracing import Baseline, Usage
+from ..runtime.run import Run
+from ..runtime.summarizing.brief import readable
 
 log = logging.getLogger(__name__)
 

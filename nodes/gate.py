@@ -3,11 +3,11 @@
 import logging
 from typing import Any, Literal
 
-from ..planning.inputs import inputs_of, reducible, sizes_of
-from ..planning.references import dependencies
+from ..core.trace import Decision
 from ..registry import Agent, AgentRegistry
-from ..runs.run import Run
-from ..tracing import Decision
+from ..runtime.run import Run
+from .planning.inputs import inputs_of, reducible, sizes_of
+from .planning.references import dependencies
 
 log = logging.getLogger(__name__)
 

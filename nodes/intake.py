@@ -11,24 +11,24 @@ from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.runtime import Runtime
 
-from ..errors import InputError
-from ..live import watch
-from ..material import storable
+from ..core.control import control
+from ..core.errors import InputError
+from ..core.material import storable
+from ..core.settings import Options
+from ..core.trace import ExecutionTrace, Source
 from ..models.structured import Form
-from ..planning.goals import lift
 from ..readers import Document, read
+from ..readers.folders import inside
 from ..reduction import count_tokens
-from ..runs.folders import inside
-from ..runs.ownership import own_archive
-from ..runs.remembering import advance_window
-from ..runs.run import Run, given_options
-from ..runs.services import Services
-from ..settings import Options
+from ..runtime.ownership import own_archive
+from ..runtime.remembering import advance_window
+from ..runtime.run import Run, given_options
+from ..runtime.services import Services
 from ..state import Context, State, Turn
 from ..storage.archive import Archive, ThreadInfo
 from ..storage.journal import Journal
-from ..storage.shelf import digest
-from ..tracing import ExecutionTrace, Source
+from ..storage.namespace import digest
+from .planning.goals import lift
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ def intake(services: Services, state: State, runtime: Runtime[Any], config: Runn
     options = _options(services, runtime.context)
     archive = own_archive(services, state, runtime, config, options.user)
     info = archive.info()
-    foreign = (archive.shelf / "foreign").all() if info else {}
+    foreign = (archive.space / "foreign").all() if info else {}
     messages: list[BaseMessage] = [message for message in state["messages"] if digest(str(message.id)) not in foreign]
     # A client may send its system prompt with every turn, and those never leave the window.
     prompts = {message.text: message for message in reversed(messages) if isinstance(message, SystemMessage)}
@@ -134,7 +134,7 @@ def _journal(
         key_mark=services.settings.key_mark,
         sources=sources,
     )
-    journal = watch().journal = services.journals[trace.thread_id, trace.turn] = Journal(archive, trace)
+    journal = control().journal = services.journals[trace.thread_id, trace.turn] = Journal(archive, trace)
     if earlier and again:
         journal.start_over(earlier)
     journal.update()

@@ -6,22 +6,22 @@ from typing import Any
 from langchain_core.messages import AIMessage
 from langgraph.types import interrupt
 
-from ..errors import AccountError, BudgetError, InputError
-from ..live import Event
+from ..core.control import Event
+from ..core.errors import AccountError, BudgetError, InputError
+from ..core.trace import StepTrace, Usage
 from ..models.endpoint import HOW_TO_CONNECT
 from ..models.replies import RejectedError, json_in
 from ..models.spending import known_cost
-from ..planning.completion import completed
-from ..planning.plans import PlanError, parse
-from ..planning.prompt import planning_request
-from ..planning.references import available
 from ..registry import AgentRegistry
-from ..runs.reducing import BLUEPRINT
-from ..runs.run import Run
+from ..runtime.reducing import BLUEPRINT
+from ..runtime.run import Run
+from ..runtime.summarizing.objectives import is_revision, needs_writing
+from ..runtime.summarizing.parts import SMALLEST_PART
 from ..state import PlanStep
-from ..summarizing.objectives import is_revision, needs_writing
-from ..summarizing.parts import SMALLEST_PART
-from ..tracing import StepTrace, Usage
+from .planning.completion import completed
+from .planning.plans import PlanError, parse
+from .planning.prompt import planning_request
+from .planning.references import available
 
 log = logging.getLogger(__name__)
 

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from ..live import in_parallel
-from ..planning.inputs import inputs_of, reducible, sizes_of
+from ..core.control import in_parallel
 from ..registry import Agent, AgentRegistry
-from ..runs.reducing import summarize
-from ..runs.run import Run
+from ..runtime.reducing import summarize
+from ..runtime.run import Run
+from ..runtime.summarizing.objectives import is_question
 from ..specialists.summarizer import summarizer as summarizer_agent
 from ..state import AgentMessage
-from ..summarizing.objectives import is_question
+from .planning.inputs import inputs_of, reducible, sizes_of
 
 
 def summarizer(run: Run, registry: AgentRegistry) -> dict[str, Any]:

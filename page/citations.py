@@ -10,8 +10,8 @@ from functools import cache
 from itertools import accumulate, chain
 from typing import Literal
 
+from ..core.trace import Span
 from ..reduction import search_terms
-from ..tracing import Span
 from .sheets import Sheet
 
 _BRACKET = re.compile(r"[\[【]([^\[\]【】\n]{1,400})[\]】](?!\()")

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup
 
-from ..material import Material
-from ..tracing import Call, Decision, ExecutionTrace, Receipt, Span, Timed, ToolUse, dollars
+from ..core.material import Material
+from ..core.trace import Call, Decision, ExecutionTrace, Receipt, Span, Timed, ToolUse, dollars
 from .citations import Citations
 from .sheets import Sheet, sheets_of
 

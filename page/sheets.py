@@ -8,9 +8,9 @@ from itertools import groupby, pairwise
 from operator import itemgetter
 from typing import Literal, NamedTuple
 
-from ..material import Material
+from ..core.material import Material
+from ..core.trace import ExecutionTrace, Source, Span, merged
 from ..reduction import count_tokens
-from ..tracing import ExecutionTrace, Source, Span, merged
 
 Mark = Literal["kept", "read", "unread"]
 

@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 
-from ..errors import InputError
+from ..core.errors import InputError
 from . import limits
 from .document import Content
 from .table import table

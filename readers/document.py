@@ -21,6 +21,7 @@ class Document:
     name: str
     text: str
     places: Places = ()
+    skipped: tuple[str, ...] = ()  # what could not be read, each as a sentence that names the file
 
     @property
     def labels(self) -> list[tuple[int, str]]:

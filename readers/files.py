@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from importlib import import_module
 from pathlib import Path
 
-from ..errors import InputError
+from ..core.errors import InputError
 from . import limits
 from .document import Content, Document, printable
 

@@ -4,7 +4,7 @@ import re
 
 from lxml import etree
 
-from ..errors import InputError
+from ..core.errors import InputError
 from . import limits
 from .document import Content, by_heading, heading, one_line, paragraphs
 from .table import table

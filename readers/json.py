@@ -4,7 +4,7 @@ import json
 import re
 from json.encoder import encode_basestring
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .document import Content, tidy
 from .text import decode
 

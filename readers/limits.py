@@ -1,6 +1,6 @@
 """How large a file may be. Each limit is checked before the work that it bounds."""
 
-from ..errors import InputError
+from ..core.errors import InputError
 
 FILE_BYTES = 200_000_000
 UNPACKED_BYTES = 500_000_000

@@ -5,7 +5,7 @@ from zipfile import ZipFile
 
 from lxml import etree
 
-from ..errors import InputError
+from ..core.errors import InputError
 from . import limits
 
 Element = etree._Element

@@ -12,7 +12,7 @@ from itertools import pairwise
 import pypdfium2  # type: ignore[import-untyped]
 import pypdfium2.raw as pdfium  # type: ignore[import-untyped]
 
-from ..errors import InputError
+from ..core.errors import InputError
 from . import limits
 from .document import Content, by_place
 from .layout import HYPHEN, Line, Page, page_texts

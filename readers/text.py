@@ -3,7 +3,7 @@
 import math
 import re
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .document import Content, by_heading, tidy
 
 _TWO_HIGH_BYTES = re.compile(rb"[\x81-\xfe][0-9]?[\x81-\xfe]")

@@ -3,8 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from ..core.places import cite
 from .parts import split
-from .places import cite
 from .tokens import clip, count_tokens
 
 if TYPE_CHECKING:

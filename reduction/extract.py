@@ -8,13 +8,14 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from ..errors import InputError
+from ..core.defaults import MAIN_MODEL
+from ..core.errors import InputError
+from ..core.places import Places, cite, stretches
 from . import ranking
 from .characters import Flags, Floats, Ints
 from .lines import HEADING, PROSE, TURN
 from .matching import Matches, find_matches
 from .packing import Extract, Span
-from .places import Places, cite, stretches
 from .salience import covering, summary_scores, unusual
 from .terms import asks_for_quantity, is_general, summary_share
 from .tokens import check_limits, clip, count_tokens, fits
@@ -53,7 +54,7 @@ def reduce(
     pin: Sequence[str] = (),
     places: Places = (),
     relevant_only: bool = False,
-    model: str = "gpt-5",
+    model: str = MAIN_MODEL,
 ) -> Reduction:
     """Cut `text` to `budget` tokens, keeping what serves `objective`, verbatim and in order, with the gaps marked.
 

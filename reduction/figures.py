@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 
+from ..core.places import LABEL
 from .numerals import NUMBER, SCALE_WORDS, Date, Number, dates, read_number, spelt_numbers
-from .places import LABEL
 
 # A name with a digit in it, such as INV-20417 or a3f9c2, or a chain of numbers, such as 10.0.0.7 or 555-0142-77.
 _IDENTIFIER = re.compile(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..core.places import GAP, LABEL
 from .characters import (
     DIGIT,
     IDEOGRAPH,
@@ -21,7 +22,6 @@ from .characters import (
     count_between,
     latest,
 )
-from .places import GAP, LABEL
 
 PROSE, ROW, HEADING, TURN, CITATION, MARK = range(6)
 

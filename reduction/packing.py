@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from ..core.places import GAP, Places, label_line, stretches
 from .characters import Ints
 from .lines import CITATION, HEADING, MARK, TURN
-from .places import GAP, Places, label_line, stretches
 from .tokens import clip, count_tokens, encoding_for
 from .units import SPEAKER, Units
 

@@ -3,8 +3,9 @@
 import math
 import re
 
-from ..errors import InputError
-from .places import Places, cite
+from ..core.defaults import MAIN_MODEL
+from ..core.errors import InputError
+from ..core.places import Places, cite
 from .tokens import check_limits, count_tokens
 
 # Where to cut, best first: a paragraph's end, a sentence's, a line's, a word's.
@@ -14,7 +15,7 @@ _CUTS = [
 _FILL = 0.97  # of the budget is aimed for, since a part's density is known only once it has been counted
 
 
-def split(text: str, budget: int, *, places: Places = (), model: str = "gpt-5") -> list[tuple[int, int]]:
+def split(text: str, budget: int, *, places: Places = (), model: str = MAIN_MODEL) -> list[tuple[int, int]]:
     """Contiguous (start, end) parts of about even size that cover `text`, each within `budget` as `cite` renders it."""
     check_limits(text, budget)
     if not text:

@@ -11,7 +11,8 @@ from itertools import accumulate
 
 import tiktoken
 
-from ..errors import InputError
+from ..core.defaults import MAIN_MODEL
+from ..core.errors import InputError
 
 _UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
 _LEAD, _SUFFIX = r"[^\r\n\p{L}\p{N}]?", r"(?i:'s|'t|'re|'ve|'m|'ll|'d)?"
@@ -61,7 +62,7 @@ def _slices(text: str, length: int = _SLICE) -> Iterator[str]:
         start = end
 
 
-def count_tokens(text: str, model: str = "gpt-5") -> int:
+def count_tokens(text: str, model: str = MAIN_MODEL) -> int:
     """How many tokens `model` reads for `text`. Special tokens such as `<|endoftext|>` count as ordinary text."""
     encoding = encoding_for(model)
     if len(text) < _REMEMBERED_LENGTH:
@@ -100,7 +101,7 @@ def check_limits(text: str, budget: int = 1) -> None:
         raise InputError(f"A budget of {budget} tokens holds nothing. Give a budget of 1 or more.")
 
 
-def clip(text: str, budget: int, model: str = "gpt-5") -> str:
+def clip(text: str, budget: int, model: str = MAIN_MODEL) -> str:
     """The opening of `text` within `budget` tokens, ending in an ellipsis when it is cut."""
     if budget < 1:
         return ""

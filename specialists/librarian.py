@@ -3,8 +3,8 @@
 import logging
 from typing import Annotated, TypedDict
 
-from ..material import Whole
-from ..runs.run import Run
+from ..core.material import Whole
+from ..runtime.run import Run
 
 log = logging.getLogger(__name__)
 

@@ -3,9 +3,9 @@
 import logging
 from typing import Annotated, TypedDict
 
-from ..material import Whole
-from ..runs.reducing import share
-from ..runs.run import Run
+from ..core.material import Whole
+from ..runtime.reducing import share
+from ..runtime.run import Run
 
 log = logging.getLogger(__name__)
 

@@ -2,12 +2,12 @@
 
 from typing import Annotated, Literal, TypedDict
 
-from ..material import Material, Whole
-from ..runs.reducing import share, summarize
-from ..runs.run import Run
-from ..summarizing.notes import Notes
-from ..summarizing.objectives import is_exhaustive, is_translation, names_a_form
-from ..tracing import Receipt
+from ..core.material import Material, Whole
+from ..core.trace import Receipt
+from ..runtime.reducing import share, summarize
+from ..runtime.run import Run
+from ..runtime.summarizing.notes import Notes
+from ..runtime.summarizing.objectives import is_exhaustive, is_translation, names_a_form
 
 
 class Summary(TypedDict):

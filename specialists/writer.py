@@ -7,16 +7,16 @@ from typing import Annotated, Any
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
-from ..conversation.messages import with_text
-from ..errors import BudgetError, InputError
-from ..loop.brief import Brief
-from ..loop.converse import converse
-from ..material import Material, Whole, tagged
+from ..core.errors import BudgetError, InputError
+from ..core.material import Material, Whole, tagged
+from ..models.messages import with_text
 from ..reduction import split
-from ..runs.reducing import share, summarize
-from ..runs.run import Run
-from ..summarizing.objectives import is_translation
-from ..summarizing.parts import SMALLEST_PART, in_parts
+from ..runtime.reducing import share, summarize
+from ..runtime.run import Run
+from ..runtime.summarizing.objectives import is_translation
+from ..runtime.summarizing.parts import SMALLEST_PART, in_parts
+from .loop.brief import Brief
+from .loop.converse import converse
 
 log = logging.getLogger(__name__)
 

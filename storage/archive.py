@@ -9,12 +9,12 @@ from typing import Any, Literal
 from langgraph.store.base import BaseStore, PutOp
 from pydantic import BaseModel, Field
 
-from ..errors import AccessError
-from ..material import Material, storable
+from ..core.errors import AccessError
+from ..core.material import Material, storable
+from ..core.trace import Source, Status
 from ..readers import Document
 from ..reduction.tokens import check_limits, count_tokens
-from ..tracing import Source, Status
-from .shelf import Shelf, digest, user_namespace
+from .namespace import Namespace, digest, user_namespace
 
 
 class ThreadInfo(BaseModel):
@@ -28,8 +28,8 @@ class ThreadInfo(BaseModel):
     updated: float = Field(default_factory=time.time)
 
 
-def thread_index(store: BaseStore) -> Shelf:
-    return Shelf(store) / "index"
+def thread_index(store: BaseStore) -> Namespace:
+    return Namespace(store) / "index"
 
 
 def not_yours(thread: str) -> AccessError:
@@ -42,8 +42,8 @@ class Archive:
     def __init__(self, store: BaseStore, user: str | None, thread: str) -> None:
         self.store, self.user, self.thread = store, user, thread
         self._key = digest(thread)
-        self._owner = Shelf(store, user_namespace(user))
-        self.shelf = self._owner / "threads" / self._key
+        self._owner = Namespace(store, user_namespace(user))
+        self.space = self._owner / "threads" / self._key
         self._texts: dict[str, Material] = {}
         self._memory: dict[str, Any] | None = None
 
@@ -71,8 +71,8 @@ class Archive:
             [
                 (self._owner / "uses" / content).putting(self._key, True),
                 (self._owner / "sources").putting(content, text),
-                (self.shelf / "places").putting(source.id, places),
-                (self.shelf / "sources").putting(source.id, [time.time_ns(), source.model_dump()]),
+                (self.space / "places").putting(source.id, places),
+                (self.space / "sources").putting(source.id, [time.time_ns(), source.model_dump()]),
             ]
         )
         self._texts[source.id] = Material.from_source(source.id, text, places)
@@ -80,11 +80,11 @@ class Archive:
 
     def sources(self) -> list[Source]:
         """The thread's sources, in the order in which they came."""
-        return [Source(**row) for _, row in sorted((self.shelf / "sources").all().values(), key=lambda row: row[0])]
+        return [Source(**row) for _, row in sorted((self.space / "sources").all().values(), key=lambda row: row[0])]
 
     def text(self, source_id: str) -> Material:
         if source_id not in self._texts:
-            places = [(offset, label) for offset, label in (self.shelf / "places").get(source_id)]
+            places = [(offset, label) for offset, label in (self.space / "places").get(source_id)]
             text = (self._owner / "sources").get(_content(source_id))
             self._texts[source_id] = Material.from_source(source_id, text, places)
         return self._texts[source_id]
@@ -94,26 +94,26 @@ class Archive:
 
     def cache(self, key: str, summary: Any) -> None:
         self.store.batch(
-            [(self._owner / "summaries").putting(key, summary), (self.shelf / "cached").putting(key, True)]
+            [(self._owner / "summaries").putting(key, summary), (self.space / "cached").putting(key, True)]
         )
 
     def memory(self) -> dict[str, Any]:
         if self._memory is None:
-            self._memory = (self.shelf / "memory").get("latest") or {}
+            self._memory = (self.space / "memory").get("latest") or {}
         return self._memory
 
     def add_chapter(self, transcript: str, memory: dict[str, Any]) -> None:
         """Keep turns that leave the window, whole, together with the memory that stands in for them."""
-        chapter = (self.shelf / "chapters").putting(digest(memory["last_id"]), [time.time_ns(), transcript])
-        self.store.batch([chapter, (self.shelf / "memory").putting("latest", memory)])
+        chapter = (self.space / "chapters").putting(digest(memory["last_id"]), [time.time_ns(), transcript])
+        self.store.batch([chapter, (self.space / "memory").putting("latest", memory)])
         self._memory = None
 
     def transcript(self) -> str:
-        return "\n\n".join(text for _, text in sorted((self.shelf / "chapters").all().values()))
+        return "\n\n".join(text for _, text in sorted((self.space / "chapters").all().values()))
 
     def delete(self) -> None:
         """Delete the thread, the summaries that it made, and each source that no other thread uses."""
-        self.store.batch([(self._owner / "summaries").putting(key, None) for key in (self.shelf / "cached").all()])
+        self.store.batch([(self._owner / "summaries").putting(key, None) for key in (self.space / "cached").all()])
         for content in {_content(source.id) for source in self.sources()}:
             uses, texts = self._owner / "uses" / content, self._owner / "sources"
             uses.put(self._key, None)
@@ -122,7 +122,7 @@ class Archive:
                 texts.put(content, None)
                 if not uses.is_empty():  # a run attached it meanwhile
                     texts.put(content, text)
-        self.shelf.clear()
+        self.space.clear()
         thread_index(self.store).put(self._key, None)
 
     @cached_property

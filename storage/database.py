@@ -8,8 +8,8 @@ from typing import Any, Protocol
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 from langgraph.store.base import BaseStore
 
-from ..errors import StorageError
-from .shelf import Shelf
+from ..core.errors import StorageError
+from .namespace import Namespace
 
 FORMAT = 1
 BUSY_SECONDS = 300
@@ -55,10 +55,10 @@ class OnThreads(BaseCheckpointSaver[str]):
 
 
 def check_format(store: BaseStore) -> None:
-    shelf = Shelf(store) / "format"
-    found = shelf.get("version")
+    space = Namespace(store) / "format"
+    found = space.get("version")
     if found is None:
-        shelf.put("version", FORMAT)
+        space.put("version", FORMAT)
     elif found != FORMAT:
         raise StorageError(f"The stored data has format {found}, and this version reads {FORMAT}. Upgrade the package.")
 

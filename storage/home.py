@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ..errors import InputError
-from ..settings import Settings
+from ..core.errors import InputError
+from ..core.settings import Settings
 from . import libraries
 
 if TYPE_CHECKING:
@@ -55,12 +55,12 @@ class Home:
 
     def forget(self, user: str) -> None:
         """Erase a user's profile, threads, sources, summaries, knowledge and blueprints."""
-        from .shelf import Shelf, user_namespace
+        from .namespace import Namespace, user_namespace
 
         if not user:
             raise InputError("Name the user to forget.")
         self.threads.delete(*(info.thread_id for info in self.threads.all(user)))
-        Shelf(self.database.store, user_namespace(user)).clear()
+        Namespace(self.database.store, user_namespace(user)).clear()
         self.database.release_space()
         self.knowledge.forget(user)
         self.blueprints.forget(user)
@@ -108,7 +108,7 @@ class Home:
             )
         parts: dict[str, Any] = {"embeddings": embeddings, "vector_store": store}
         if self._settings.redact and (embeddings is not None or store is not None):
-            from ..redaction import redact
+            from ..core.redaction import redact
 
             parts["scrub"] = redact
         return parts

@@ -9,10 +9,10 @@ from typing import Any
 
 from langgraph.store.base import PutOp
 
-from ..tracing import Call, Decision, ExecutionTrace, Receipt, Span, StepTrace, ToolUse
+from ..core.trace import Call, Decision, ExecutionTrace, Receipt, Span, StepTrace, ToolUse
 from .archive import Archive
+from .namespace import digest
 from .quotes import from_recipe, to_recipe
-from .shelf import digest
 
 log = logging.getLogger(__name__)
 
@@ -30,19 +30,19 @@ class Journal:
         self.archive, self.trace = archive, trace
         self.lock = threading.Condition()
         self.reserved: list[float] = []  # dollars that calls in flight may yet cost
-        self._rows, self._texts = archive.shelf / "turns" / f"{trace.turn:08}", archive.shelf / "texts"
+        self._rows, self._texts = archive.space / "turns" / f"{trace.turn:08}", archive.space / "texts"
         self._pending: dict[str, tuple[Any, Sequence[Span]]] = {}  # each row's last value, and what it may quote
         self._listing: list[PutOp] = []
         self._stored: set[str] = set()
 
     @classmethod
     def load(cls, archive: Archive, turn: int) -> "Journal | None":
-        rows = (archive.shelf / "turns" / f"{turn:08}").all()
+        rows = (archive.space / "turns" / f"{turn:08}").all()
         if "run" not in rows:
             return None
         keys: set[str] = set()
         _unpacked(rows, keys.add)
-        recipes = (archive.shelf / "texts").get_many(sorted(keys))
+        recipes = (archive.space / "texts").get_many(sorted(keys))
         texts = {key: from_recipe(recipe, archive) for key, recipe in zip(sorted(keys), recipes, strict=True)}
         rows = _unpacked(rows, texts.__getitem__)
         lists = {name: [rows[key] for key in sorted(rows) if key.startswith(name)] for name in _LISTS.values()}

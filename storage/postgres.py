@@ -15,9 +15,9 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import DictRow, dict_row
 from psycopg_pool import ConnectionPool
 
-from ..errors import InputError, StorageError
+from ..core.errors import InputError, StorageError
 from .database import BUSY_SECONDS, OnThreads, busy, check_format
-from .shelf import digest
+from .namespace import digest
 
 Connection = psycopg.Connection[DictRow]
 

@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
-from ..tracing import Span, merged
+from ..core.trace import Span, merged
 from .archive import Archive
 
 Recipe = list[str | Span]

@@ -13,10 +13,10 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.store.base import Op, PutOp, Result
 from langgraph.store.sqlite import SqliteStore
 
-from ..errors import StorageError
+from ..core.errors import StorageError
 from .database import BUSY_SECONDS, OnThreads, busy, check_format
 from .locks import locked
-from .shelf import digest
+from .namespace import digest
 
 
 class Saver(OnThreads, SqliteSaver):

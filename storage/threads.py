@@ -4,13 +4,13 @@ import math
 import time
 from datetime import timedelta
 
-from ..errors import InputError
-from ..material import Material
-from ..tracing import ExecutionTrace
+from ..core.errors import InputError
+from ..core.material import Material
+from ..core.trace import ExecutionTrace
 from .archive import Archive, ThreadInfo, not_yours, thread_index
 from .database import Database
 from .journal import Journal
-from .shelf import digest
+from .namespace import digest
 
 
 class Threads:

@@ -54,7 +54,7 @@ def make_engine(server):
     from context_engine import Engine
 
     with ExitStack() as stack:
-        defaults = {"base_url": server.url, "model": "gpt-5", "summarizer_model": "gpt-5-mini"}
+        defaults = {"base_url": server.url, "model": "gpt-6.2-sol", "summarizer_model": "gpt-6-luna"}
         yield lambda **parts: stack.enter_context(Engine(**defaults | parts))
 
 

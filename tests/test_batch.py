@@ -21,7 +21,7 @@ from texts import report, write_reports
 from context_engine import AgentRegistry, Engine, InputError, run_batch
 from context_engine.batch.job import Outcome, Report
 from context_engine.batch.output import Output
-from context_engine.errors import AccountError
+from context_engine.core.errors import AccountError
 from context_engine.readers import limits
 
 GOAL = "Write a brief for traders"
@@ -38,7 +38,7 @@ def reports(tmp_path):
 def batch(server, reports):
     """Runs the batch in this process, which spares each test the start of new ones."""
     server.planner = THREE_STEPS
-    defaults = {"base_url": server.url, "model": "gpt-5", "summarizer_model": "gpt-5-mini", "budget": 2000}
+    defaults = {"base_url": server.url, "model": "gpt-6.2-sol", "summarizer_model": "gpt-6-luna", "budget": 2000}
     return lambda goal=GOAL, paths=reports, **more: run_batch(goal, paths, **defaults | {"processes": 0} | more)
 
 
@@ -46,7 +46,7 @@ def batch(server, reports):
 def command(server, reports):
     server.planner = THREE_STEPS
     server.summarizer = lambda seen: f"A note on {code(seen)}."
-    models = ["--base-url", server.url, "--model", "gpt-5", "--summarizer-model", "gpt-5-mini", "--budget", 2000]
+    models = ["--base-url", server.url, "--model", "gpt-6.2-sol", "--summarizer-model", "gpt-6-luna", "--budget", 2000]
     return ["batch", GOAL, reports, "--out", OUT, *models]
 
 
@@ -170,7 +170,7 @@ def test_a_model_that_refuses_every_report_stops_the_batch(batch, server, report
     monkeypatch.setattr("context_engine.batch.coordinator.MOST_REFUSED", 2)
     server.summarizer = failure(404, "No such model")
     summary = batch(concurrency=1)
-    assert "gpt-5-mini: No such model" in summary.stopped and summary.remaining == 1
+    assert "gpt-6-luna: No such model" in summary.stopped and summary.remaining == 1
     assert batch(concurrency=1).remaining == 0
 
 
@@ -263,7 +263,7 @@ def test_agents_model_objects_and_schemas_work_from_python(batch, server):
 
     (registry := AgentRegistry()).register(word_count)
     server.answer = {"words": 7}
-    parts = {"registry": registry, "model": ChatOpenAI(model="gpt-5", base_url=server.url, api_key="none")}
+    parts = {"registry": registry, "model": ChatOpenAI(model="gpt-6.2-sol", base_url=server.url, api_key="none")}
     steps = plan(step("WordCount", text="$$SOURCE_1$$"))
     batch(plan=steps, schema=Brief, processes=None, **parts)
     assert [line["output"] for line in lines()] == [{"words": 7}] * 3 and "It has" in server.requests[0].text

@@ -3,7 +3,7 @@ from langchain_core.vectorstores import InMemoryVectorStore
 from toy_embeddings import Topics
 
 from context_engine import count_tokens
-from context_engine.errors import InputError
+from context_engine.core.errors import InputError
 from context_engine.storage.libraries import Blueprint, ContextLibrary, KnowledgeStore
 
 HAIKU = Blueprint(name="tiny", description="A haiku", scene_goal="Catch one moment.", structure=["5", "7", "5"])

@@ -1,4 +1,4 @@
-from context_engine.summarizing.brief import readable
+from context_engine.runtime.summarizing.brief import readable
 
 EXTRACT = """…
 [a.md, Costs]

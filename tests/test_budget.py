@@ -24,13 +24,13 @@ AWKWARD = [
 def assert_within(server, result, budget, summarizer_budget=16_000):
     assert result.status == "completed", result.error
     for seen in server.requests:
-        assert seen.tokens <= (summarizer_budget if seen.model == "gpt-5-mini" else budget)
+        assert seen.tokens <= (summarizer_budget if seen.model == "gpt-6-luna" else budget)
     assert all(seen.tokens < 1500 for seen in server.of("planner"))
     assert (result.ledger.input_tokens, result.ledger.output_tokens) == (server.input_tokens, server.output_tokens)
 
 
 @pytest.mark.parametrize("budget", [2000, 8000])
-@pytest.mark.parametrize("summarizer", ["gpt-5-mini", None])
+@pytest.mark.parametrize("summarizer", ["gpt-6-luna", None])
 @pytest.mark.parametrize("material", ["chinese", "pasted", "annual report"])
 def test_no_request_is_over_budget_and_the_ledger_is_the_servers(
     make_engine, server, request, budget, summarizer, material
@@ -88,7 +88,7 @@ def test_text_that_fits_costs_no_summarizer_call(engine, server, steps):
 
 
 @pytest.mark.parametrize("steps", [None, WRITE, THREE_STEPS, plan(step("Writer", previous_content="$$SOURCE_1$$"))])
-@pytest.mark.parametrize("summarizer", ["gpt-5-mini", None])
+@pytest.mark.parametrize("summarizer", ["gpt-6-luna", None])
 def test_an_impossible_budget_names_one_that_does(make_engine, server, steps, summarizer):
     server.planner, files = THREE_STEPS, [Document("a.txt", report(2000))]
     engine = make_engine(summarizer_model=summarizer)

@@ -19,7 +19,7 @@ from services import COMMAND, PASSWORD, running, wait_until
 from texts import report, write_reports
 
 from context_engine import Document, Engine, InputError, build_graph, run_batch
-from context_engine.errors import ContextEngineError
+from context_engine.core.errors import ContextEngineError
 
 pytestmark = pytest.mark.slow
 
@@ -66,7 +66,7 @@ def cluster(postgres, tmp_path_factory):
 def batch(server, tmp_path):
     server.planner = THREE_STEPS
     write_reports(tmp_path / "reports", 40)
-    models = {"base_url": server.url, "model": "gpt-5", "summarizer_model": "gpt-5-mini", "budget": 2000}
+    models = {"base_url": server.url, "model": "gpt-6.2-sol", "summarizer_model": "gpt-6-luna", "budget": 2000}
     return lambda cluster, **more: run_batch("Brief", "reports", scheduler=cluster.address, **models | more)
 
 
@@ -154,7 +154,7 @@ def test_a_bad_key_stops_the_cluster_at_once(batch, cluster, server):
 
 def test_workers_stop_spending_when_the_coordinator_is_killed(batch, cluster, server):
     server.delay = 1.5
-    models = ["--base-url", server.url, "--model", "gpt-5", "--summarizer-model", "gpt-5-mini", "--budget", 2000]
+    models = ["--base-url", server.url, "--model", "gpt-6.2-sol", "--summarizer-model", "gpt-6-luna", "--budget", 2000]
     with running([*COMMAND, "batch", "Brief", "reports", "--out", OUT, "--scheduler", cluster.address, *models]):
         wait_until(lambda: server.of("summarizer"))
     time.sleep(3)

@@ -14,9 +14,9 @@ from services import running
 from texts import report
 
 from context_engine import Document
-from context_engine.errors import StorageError
+from context_engine.core.errors import StorageError
 from context_engine.storage import sqlite
-from context_engine.storage.shelf import Shelf
+from context_engine.storage.namespace import Namespace
 
 TALK = plan(step("Writer", facts="$$GOAL$$"))
 WORKER = f"""
@@ -84,13 +84,13 @@ def test_fault_24_a_lock_excludes_although_its_file_comes_and_goes(tmp_path):
     def add_one(database):
         for _ in range(25):
             with database.holding("counter"):
-                shelf = Shelf(database.store)
-                shelf.put("count", (shelf.get("count") or 0) + 1)
+                space = Namespace(database.store)
+                space.put("count", (space.get("count") or 0) + 1)
 
     with ExitStack() as stack, ThreadPoolExecutor(6) as pool:
         databases = [stack.enter_context(closing(each)) for each in pool.map(sqlite.Sqlite, [tmp_path] * 6)]
         list(pool.map(add_one, databases))
-        assert Shelf(databases[0].store).get("count") == 150
+        assert Namespace(databases[0].store).get("count") == 150
 
 
 def test_fault_24_a_thread_that_stays_busy_is_refused(engine, monkeypatch):

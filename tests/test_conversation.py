@@ -19,19 +19,19 @@ from scripted import calling, plan, step
 from texts import FACT, report
 
 from context_engine import Context, Document, build_graph
-from context_engine.conversation.memory import Memory
-from context_engine.conversation.messages import transcript
-from context_engine.conversation.rules import standing
-from context_engine.conversation.window import Past
-from context_engine.errors import AccessError, BudgetError
+from context_engine.core.errors import AccessError, BudgetError
+from context_engine.models.messages import transcript
 from context_engine.models.request import Request, fit
+from context_engine.runtime.conversation.memory import Memory
+from context_engine.runtime.conversation.rules import standing
+from context_engine.runtime.conversation.window import Past
 
 THREAD = {"configurable": {"thread_id": "t"}}
 
 
 @pytest.fixture
 def make_graph(server):
-    defaults = {"base_url": server.url, "model": "gpt-5", "summarizer_model": "gpt-5-mini", "plan": "Assistant"}
+    defaults = {"base_url": server.url, "model": "gpt-6.2-sol", "summarizer_model": "gpt-6-luna", "plan": "Assistant"}
     return lambda **parts: build_graph(**defaults | {"checkpointer": InMemorySaver(), "store": InMemoryStore()} | parts)
 
 
@@ -112,7 +112,7 @@ def test_fault_16_two_hundred_turns_fit_remember_and_stay_small(make_engine, ser
     special = {3: talk.around(f"{rule} {fact}"), 200: talk.question(question)}
     results = [engine.run(special.get(turn) or talk.question(), thread="t") for turn in range(1, 201)]
     assert {result.status for result in results} == {"completed"}
-    assert max(seen.tokens for seen in server.requests if seen.model == "gpt-5") <= 4000
+    assert max(seen.tokens for seen in server.requests if seen.model == "gpt-6.2-sol") <= 4000
     assert rule in server.requests[-1].text
     assert figure in server.requests[-1].text
     assert 0 < sum(any(call.purpose == "summarizer" for call in result.trace.calls) for result in results) <= 40
@@ -309,11 +309,11 @@ def test_fault_13_any_history_fits_and_keeps_calls_with_their_results(turns, bud
     earlier, window = memory.divide(messages)
     request = Request([SystemMessage("Help."), *window], past=Past(memory, lambda: transcript(earlier)))
     try:
-        fitted, _ = fit(request, budget, "gpt-5")
+        fitted, _ = fit(request, budget, "gpt-6.2-sol")
     except BudgetError as error:
         assert budget < error.needed < 700
         return
-    assert sum(fitted.parts("gpt-5").values()) <= budget
+    assert sum(fitted.parts("gpt-6.2-sol").values()) <= budget
     assert [m.type for m in fitted.messages[:2]] == ["system", "human"]
     assert {task.id, messages[-1].id} <= {message.id for message in fitted.messages}
     awaited = []

@@ -14,7 +14,7 @@ import pytest
 from scripted import THREE_STEPS
 
 from context_engine.cli import app
-from context_engine.settings import Settings
+from context_engine.core.settings import Settings
 
 ROOT = Path(__file__).parent.parent
 PAGES = [*ROOT.glob("README*.md"), *(ROOT / "docs").glob("*.md")]

@@ -193,7 +193,7 @@ def test_with_no_model_the_answer_is_a_cited_extract_that_says_so():
 
 
 def test_a_model_that_was_named_and_has_no_key_is_an_error():
-    with Engine(model="gpt-5") as engine, pytest.raises(ContextEngineError, match="OPENAI_API_KEY"):
+    with Engine(model="gpt-6.2-sol") as engine, pytest.raises(ContextEngineError, match="OPENAI_API_KEY"):
         engine.run("Summarize", files=[Document("r.txt", FACT)])
 
 

@@ -149,11 +149,11 @@ def test_tool_retry_retries(make_engine, server):
 
 
 def test_model_fallback_falls_back_within_the_budget_and_on_the_ledger(make_engine, server):
-    server.answer = lambda seen: failure(500) if seen.model == "gpt-5" else "From the spare."
+    server.answer = lambda seen: failure(500) if seen.model == "gpt-6.2-sol" else "From the spare."
     spare = lc.ModelFallbackMiddleware(ChatOpenAI(model="spare", base_url=server.url, api_key="none"))
     result = make_engine(middleware=[spare], max_retries=0, budget=500).run(report(2000), plan="Assistant")
     assert result.output == "From the spare."
-    assert [call.model for call in result.trace.calls] == ["gpt-5", "spare"]
+    assert [call.model for call in result.trace.calls] == ["gpt-6.2-sol", "spare"]
     assert server.requests[-1].tokens <= 500
 
 
@@ -174,7 +174,7 @@ def test_a_middleware_s_private_state_is_neither_taken_from_the_caller_nor_shown
 
 
 def test_a_model_that_never_stops_calling_tools_is_stopped(make_engine, server, monkeypatch):
-    monkeypatch.setattr("context_engine.loop.guards.MOST_CALLS", 4)
+    monkeypatch.setattr("context_engine.specialists.loop.guards.MOST_CALLS", 4)
     server.answer = calling("look")
     assert "4 calls without an answer" in make_engine(tools=[look]).run("Go.", plan="Assistant").error
 

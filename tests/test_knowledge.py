@@ -11,7 +11,7 @@ from langchain_core.vectorstores import InMemoryVectorStore
 from toy_embeddings import Topics
 
 from context_engine import count_tokens
-from context_engine.errors import ContextEngineError, InputError
+from context_engine.core.errors import ContextEngineError, InputError
 from context_engine.readers import read
 from context_engine.storage.libraries import KnowledgeStore, fulltext
 

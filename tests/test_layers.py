@@ -7,9 +7,8 @@ from importlib.util import resolve_name
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-LAYERS = """cli serving batch page engine turns result middleware graph nodes planning registry specialists loop runs
-summarizing models conversation storage
-redaction state material tracing live settings readers reduction errors""".split()  # noqa: SIM905
+LAYERS = """cli serving batch page engine graph nodes registry specialists runtime models storage readers reduction
+state core""".split()  # noqa: SIM905
 
 
 def sources():

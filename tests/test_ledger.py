@@ -18,7 +18,7 @@ def test_cached_and_reasoning_tokens_have_their_own_prices(make_engine, server):
     prices = {"house": {"input": 2, "output": 4, "cached": 1, "reasoning": 8}}
     private = make_engine(model="house", prices=prices).run("Write", plan="Writer").ledger
     assert (listed.cached_tokens, listed.reasoning_tokens) == (100, 600)
-    assert listed.cost == pytest.approx((100 * 1.25 + 100 * 0.125 + 1000 * 10) / 1e6)
+    assert listed.cost == pytest.approx((100 * 2 + 100 * 0.1 + 1000 * 10) / 1e6)
     assert private.cost == pytest.approx((100 * 2 + 100 * 1 + 400 * 4 + 600 * 8) / 1e6)
 
 
@@ -31,7 +31,7 @@ def test_a_reply_with_no_usage_is_estimated_and_marked_so(engine, server):
 def test_fault_30_the_saving_is_net_of_every_call(engine, server):
     server.planner = ["No plan here.", THREE_STEPS]
     ledger = engine.run("Summarize", files=[Document("a.txt", report(50_000))]).ledger
-    prices = {"gpt-5": 1.25, "gpt-5-mini": 0.25}
+    prices = {"gpt-6.2-sol": 2, "gpt-6-luna": 0.1}
     assert ledger.calls == len(server.requests)
     assert ledger.cost > sum(seen.tokens * prices[seen.model] for seen in server.requests) / 1e6
     assert ledger.baseline_cost == pytest.approx(ledger.source_tokens * 1.25 / 1e6, rel=0.01)
@@ -45,7 +45,7 @@ def test_fault_30_a_loss_is_shown_as_a_loss(cli, server, tmp_path):
     assert "Saved   -$" in done.err and "a loss" in done.err
 
 
-@pytest.mark.parametrize("limit", [0, 0.001, 0.004, 0.008, 0.03])
+@pytest.mark.parametrize("limit", [0, 0.001, 0.004, 0.008, 0.015])
 def test_max_cost_holds_when_every_reply_uses_its_whole_allowance(engine, server, limit):
     def greedy(seen):
         return Reply("A note.", usage={"completion_tokens": min(seen.body["max_completion_tokens"], 1500)})

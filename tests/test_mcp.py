@@ -32,7 +32,7 @@ def folder(tmp_path):
 
 @pytest.fixture
 def modelled(server):
-    return {"base_url": server.url, "model": "gpt-5"}
+    return {"base_url": server.url, "model": "gpt-6.2-sol"}
 
 
 def session(talk, folders=(), **parts):

@@ -14,7 +14,7 @@ from scripted import Reply, calling, failure
 from texts import FACT, report
 
 from context_engine import ContextBudgetMiddleware
-from context_engine.errors import BudgetError
+from context_engine.core.errors import BudgetError
 
 THREAD = {"configurable": {"thread_id": "t"}}
 
@@ -29,9 +29,9 @@ def district(number: int, tokens: int = 150) -> str:
 def make_agent(server):
     def make(budget=1500, summarizer=True, settings=None, **parts):
         ours = ContextBudgetMiddleware(
-            budget, summarizer_model="gpt-5-mini" if summarizer else None, base_url=server.url, **settings or {}
+            budget, summarizer_model="gpt-6-luna" if summarizer else None, base_url=server.url, **settings or {}
         )
-        model = ChatOpenAI(model="gpt-5", base_url=server.url, api_key="none", use_responses_api=False)
+        model = ChatOpenAI(model="gpt-6.2-sol", base_url=server.url, api_key="none", use_responses_api=False)
         defaults = {"tools": [district], "system_prompt": "Help.", "checkpointer": InMemorySaver()}
         return create_agent(model, middleware=[ours], **defaults | parts)
 

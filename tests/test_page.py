@@ -12,11 +12,11 @@ from scripted import THREE_STEPS, WRITE, calling, failure, plan, step
 from texts import CHINESE_FACT, FACT, chinese_report, report
 
 from context_engine import Document, Engine
-from context_engine.material import Material
+from context_engine.core.material import Material
+from context_engine.core.settings import Options
+from context_engine.core.trace import Call, ExecutionTrace, Receipt, Source, Span
 from context_engine.page import render
 from context_engine.readers.document import by_place
-from context_engine.settings import Options
-from context_engine.tracing import Call, ExecutionTrace, Receipt, Source, Span
 
 MARKUP = """</pre></title></script><script>document.title='hit'</script><img src=x onerror="alert(1)">{{ 7*7 }}"""
 PAGES = ["Apples are red. Plums are blue.", "Cats purr. Dogs bark loudly.", "😀 雨水很多。青岚很远。", "Ice is cold."]
@@ -145,7 +145,7 @@ def test_the_page_holds_each_prompt_reply_budget_and_decision(engine, server):
 
 
 def test_fault_30_a_loss_is_shown_as_a_loss(make_engine):
-    engine = make_engine(budget=2000, summarizer_model="gpt-5")
+    engine = make_engine(budget=2000, summarizer_model="gpt-6.2-sol")
     result = engine.run("Brief me", files=[Document("r.txt", report(3000))], plan=THREE_STEPS)
     assert result.ledger.saved_cost < 0
     assert re.search(r"-\$0\.\d+ \d+% more: a loss", page_of(engine, result).text("saving"))

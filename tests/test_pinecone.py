@@ -2,7 +2,7 @@ import pytest
 from pinecone_server import INDEX, KEY, serve
 from toy_embeddings import Topics
 
-from context_engine.errors import ContextEngineError, InputError
+from context_engine.core.errors import ContextEngineError, InputError
 from context_engine.storage.libraries import Blueprint, ContextLibrary, KnowledgeStore, pinecone_store
 
 pytest.importorskip("pinecone")

@@ -9,7 +9,7 @@ from scripted import THREE_STEPS, WRITE, Reply, compact, failure, plan, step
 from texts import FACT, chinese_report, report
 
 from context_engine import AgentRegistry, Document, InputError, Run, Whole
-from context_engine.planning.goals import lift
+from context_engine.nodes.planning.goals import lift
 
 NOTE = Document("note.txt", FACT)
 BAD_PLANS = {

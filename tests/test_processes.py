@@ -59,7 +59,7 @@ def test_after_kill_9_resume_repeats_no_finished_call(server, tmp_path, dies_at)
         return answer
 
     server.planner, server.summarizer, server.answer = hanging(THREE_STEPS), hanging("A note."), hanging("Done.")
-    options = ["--base-url", server.url, "--summarizer-model", "gpt-5-mini", "--budget", "2000", "--user", "ana"]
+    options = ["--base-url", server.url, "--summarizer-model", "gpt-6-luna", "--budget", "2000", "--user", "ana"]
     command = [*PROGRAM, "run", "Summarize", "-f", "r.txt", "--thread", "t", *options]
     with subprocess.Popen(command, env=os.environ | {"CONTEXT_ENGINE_PARALLEL_CALLS": "1"}) as process:
         assert reached.wait(120)
@@ -69,7 +69,7 @@ def test_after_kill_9_resume_repeats_no_finished_call(server, tmp_path, dies_at)
     resumed = json.loads(shell(*PROGRAM, "resume", "t", "--json"))
     assert resumed["output"] == "Done." and resumed["ledger"]["calls"] == 6
     assert len(server.requests) == 7 and len({seen.text for seen in server.requests}) == 6
-    assert all(seen.tokens <= 2000 for seen in server.requests if seen.model == "gpt-5")
+    assert all(seen.tokens <= 2000 for seen in server.requests if seen.model == "gpt-6.2-sol")
 
 
 def test_the_wheel_holds_every_file_of_the_package(clone, tmp_path):

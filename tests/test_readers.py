@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sample_files import pdf, saved, word, workbook
 
-from context_engine.errors import InputError
+from context_engine.core.errors import InputError
 from context_engine.readers import Document, decode, limits, read, read_bytes, walk
 
 SUFFIXES = [".txt", ".md", ".csv", ".tsv", ".json", ".html", ".pdf", ".docx", ".pptx", ".xlsx"]

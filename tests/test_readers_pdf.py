@@ -7,7 +7,7 @@ from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 from sample_files import column, pdf
 
-from context_engine.errors import InputError
+from context_engine.core.errors import InputError
 from context_engine.readers import read_bytes
 
 FRUITS = ["Apples", "Pears", "Plums", "Figs", "Dates"]

@@ -13,7 +13,7 @@ from scripted import THREE_STEPS, calling, failure
 from texts import report
 
 from context_engine import Document, build_graph
-from context_engine.redaction import outside_personal_data, redact
+from context_engine.core.redaction import outside_personal_data, redact
 
 PERSONAL = {
     "EMAIL": ["ana.li+x@example.com", "josé@example.org", "o'neil@example.co.uk", "ａｎａ＠ｅｘａｍｐｌｅ．ｃｏｍ"],

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from context_engine.errors import InputError
+from context_engine.core.errors import InputError
 from context_engine.reduction import cite, count_tokens, is_general, reduce, search_terms
 
 THINGS = [

@@ -8,7 +8,7 @@ from scripted import WRITE, Reply, failure, plan, step
 from texts import CHINESE_FACT, FACT, chinese_report, report
 
 from context_engine import Document, count_tokens
-from context_engine.summarizing import objectives
+from context_engine.runtime.summarizing import objectives
 
 TEXT = report(54_000)
 PAGES = Document(

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from context_engine.errors import InputError
+from context_engine.core.errors import InputError
 from context_engine.reduction import cite, clip, count_tokens, split
 from context_engine.reduction.tokens import encoding_for, fits
 

@@ -19,7 +19,7 @@ from scripted import Reply, calling, plan, step
 from texts import FACT, report
 
 from context_engine import Context, Document
-from context_engine.errors import AccessError, BudgetError
+from context_engine.core.errors import AccessError, BudgetError
 
 ROLES = {"clerk": ["Assistant", "read_*"], "admin": ["*"]}
 

@@ -3,7 +3,7 @@ from scripted import THREE_STEPS, WRITE
 from texts import report
 
 from context_engine import Blueprint, ContextEngineError, Document, InputError
-from context_engine.storage.shelf import Shelf
+from context_engine.storage.namespace import Namespace
 
 USERS = ["ana", "Ana", "ana@example.com", "ana@example.com.au", "an_", "an%", "*", "nobody", "安娜"]
 
@@ -60,7 +60,7 @@ def test_erasing_a_user_leaves_none_of_their_bytes(engine, server, tmp_path):
 
 
 def test_data_of_a_later_format_is_refused_and_left_alone(make_engine):
-    Shelf(make_engine().turns.graph.store, ("context_engine", "format")).put("version", 99)
+    Namespace(make_engine().turns.graph.store, ("context_engine", "format")).put("version", 99)
     with pytest.raises(ContextEngineError, match="format 99"):
         make_engine().run("Write", plan="Writer")
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ...errors import InputError
+from ...core.errors import InputError
 from .intents import essence, fit
 from .library import Library
 

@@ -8,7 +8,7 @@ import numpy as np
 from langchain_core.embeddings import Embeddings
 from numpy.typing import NDArray
 
-from ...errors import ContextEngineError, explain
+from ...core.errors import ContextEngineError, explain
 from ...reduction import clip
 
 Floats = NDArray[np.float32]

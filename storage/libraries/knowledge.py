@@ -9,7 +9,8 @@ from hashlib import file_digest
 from pathlib import Path
 
 from ... import reduction
-from ...errors import InputError
+from ...core.defaults import MAIN_MODEL
+from ...core.errors import InputError
 from ...readers import read, walk
 from ...readers.limits import FILE_BYTES
 from . import fulltext
@@ -75,7 +76,7 @@ class KnowledgeStore(Library):
         budget: int = 2000,
         user: str | None = None,
         terms: Sequence[str] = (),
-        model: str = "gpt-5",
+        model: str = MAIN_MODEL,
     ) -> Found:
         """The best passages across the documents that `user` may see, cited and within `budget` tokens."""
         if not query.strip():

@@ -8,7 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
-from ...errors import InputError
+from ...core.errors import InputError
 from .shelf import Shelf, erase_shelf, open_shelf
 
 if TYPE_CHECKING:

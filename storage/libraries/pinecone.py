@@ -14,7 +14,7 @@ from langchain_core.documents import Document
 from langchain_core.embeddings import Embeddings
 from langchain_core.vectorstores import VectorStore
 
-from ...errors import InputError
+from ...core.errors import InputError
 
 _MOST_RECORDS = 1000  # in one upsert or delete; also the most matches whose metadata fits one reply
 _MOST_REQUEST_BYTES = 1_900_000  # of 2 MB

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from filelock import FileLock
 
-from ...errors import ContextEngineError, InputError
+from ...core.errors import ContextEngineError, InputError
 from . import fulltext
 
 FORMAT = 1

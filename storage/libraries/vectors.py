@@ -13,7 +13,7 @@ import numpy as np
 from langchain_core.embeddings import Embeddings
 from langchain_core.vectorstores import VectorStore
 
-from ...errors import InputError
+from ...core.errors import InputError
 from .embedder import CLOSE, Embedder, Floats, reported, sendable
 from .pinecone import PineconeStore
 from .shelf import Piece, Shelf

@@ -1,0 +1,1 @@
+"""Shared types, which import nothing else of ours."""

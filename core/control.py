@@ -1,0 +1,120 @@
+"""The caller's hold on a run in progress: its events, its stop button and its event loop."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable, Coroutine, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, Literal, TypeVar
+
+from .errors import CancelledError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Event:
+    """Progress: `plan` and `step` carry step traces, `token` answer text, and `result` the `Result`.
+
+    `restart` withdraws the tokens so far: the reply broke off, or it turned into a tool call.
+    """
+
+    kind: Literal["plan", "step", "token", "restart", "result"]
+    text: str = ""
+    data: Any = None
+
+
+@dataclass
+class Control:
+    on_event: Callable[[Event], object] | None = None
+    tokens: bool = False  # whether the answer is wanted as it is written
+    loop: asyncio.AbstractEventLoop | None = None
+    stopped: threading.Event = field(default_factory=threading.Event)
+    journal: Any = None  # held here so that the nodes of one run need not load it again
+    form: Any = None  # the schema as the caller gave it, which may be a class
+    structured: Any = None  # the answer as an object of the caller's class, which state cannot hold
+    streamed: bool = False
+
+    def emit(self, event: Event) -> None:
+        if event.kind in ("token", "restart"):
+            self.streamed = event.kind == "token"
+        if self.on_event and not self.stopped.is_set():
+            self.on_event(event)
+
+    def closing(self, result: Any) -> list[Event]:
+        """The last events of a stream. An answer that no model streamed comes as one token."""
+        whole = isinstance(result.output, str) and not self.streamed
+        return [*([Event("token", result.output)] if whole else []), Event("result", data=result)]
+
+    def pause(self, seconds: float = 0) -> None:
+        """Sleep, unless the caller stops the run."""
+        if self.stopped.wait(seconds):
+            raise CancelledError("The run was stopped. Resume its thread to finish it.")
+
+
+CONTROL: ContextVar[Control | None] = ContextVar("control", default=None)
+
+
+def control() -> Control:
+    return CONTROL.get() or Control()
+
+
+def in_thread(work: Callable[[], R], held: Control | None = None) -> "Future[R]":
+    """Start work on a thread of its own: it waits for no pool, and a hung call does not hold up the exit."""
+    future: Future[R] = Future()
+    future.set_running_or_notify_cancel()
+
+    def settle() -> None:
+        CONTROL.set(held or CONTROL.get())
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=copy_context().run, args=(settle,), daemon=True).start()
+    return future
+
+
+def within(seconds: float, work: Callable[[], R]) -> R:
+    """The result of work that may hang. It is abandoned at the deadline, or when the caller stops the run."""
+    future, deadline = in_thread(work), time.monotonic() + seconds
+    while not wait([future], timeout=min(0.2, seconds)).done:
+        control().pause()
+        if time.monotonic() >= deadline:
+            raise TimeoutError(f"no answer in {seconds:g} seconds")
+    return future.result()
+
+
+def in_parallel(work: Callable[[T], R], items: Sequence[T], width: int) -> list[R]:
+    if len(items) == 1:
+        return [work(items[0])]
+    context = copy_context()
+    with ThreadPoolExecutor(width) as pool:
+        return list(pool.map(lambda item: context.copy().run(work, item), items))
+
+
+async def from_async(work: Callable[[], R], held: Control | None = None) -> R:
+    """The one way in for async callers: the engine's code is synchronous, and runs on a thread."""
+    held = held or Control()
+    held.loop = asyncio.get_running_loop()
+    try:
+        return await asyncio.wrap_future(in_thread(work, held))
+    except asyncio.CancelledError:
+        held.stopped.set()
+        raise
+
+
+def awaited(coroutine: Coroutine[Any, Any, R]) -> R:
+    """The one way out to async-only tools and hooks. They run on the caller's loop, which may own their clients."""
+    return asyncio.run_coroutine_threadsafe(coroutine, control().loop or _own_loop()).result()
+
+
+@cache
+def _own_loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    in_thread(loop.run_forever)
+    return loop

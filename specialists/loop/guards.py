@@ -1,0 +1,154 @@
+"""Our middleware. `Outer` runs before the caller's and `Inner` after it, so theirs escapes no check."""
+
+from collections.abc import Callable
+from typing import Any
+
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+from langchain.agents.middleware.types import ToolCallRequest
+from langchain_core.messages import AIMessage, ToolMessage, convert_to_messages
+from langchain_core.runnables import ensure_config
+from langchain_core.runnables.config import set_config_context
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from langgraph.constants import TAG_NOSTREAM
+from langgraph.errors import GraphBubbleUp
+
+from ...core.control import control, within
+from ...core.errors import AccountError, CancelledError, CostError, ModelError, explain
+from ...core.trace import ToolUse
+from ...models.messages import compact, with_system
+from ...models.request import Request
+from ...models.structured import Form
+from ...runtime.run import Run
+from ...storage.namespace import digest
+from .bridge import sync_tool
+from .brief import BRIEF
+from .results import ToolResult, taken_in
+from .tools import idle_tools
+
+MOST_CALLS = 200  # of the model, in one step
+_NOT_OFFERED = "tools_not_offered"  # kept on the reply, so that it outlasts a pause
+
+ToolHandler = Callable[[ToolCallRequest], ToolResult]
+
+
+class Outer(AgentMiddleware[Any, Any]):
+    """Gives the caller's middleware the run's model and tools, and records each tool call as it ends."""
+
+    name = "ContextEngineOuter"
+
+    def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Any]) -> Any:
+        run = BRIEF.get().run
+        idle = idle_tools(run)
+        return handler(
+            request.override(
+                model=run.services.models.main(run.settings).chat,
+                tools=[tool for tool in request.tools if not any(tool is other for other in idle)],
+                response_format=_schema(run),
+            )
+        )
+
+    def wrap_tool_call(self, request: ToolCallRequest, handler: ToolHandler) -> Any:
+        brief, call = BRIEF.get(), request.tool_call
+        run = brief.run
+        asker = next(m for m in reversed(request.state["messages"]) if isinstance(m, AIMessage))
+        use = ToolUse(step=run.number, name=call["name"], args=call["args"], key=digest(str(asker.id), compact(call)))
+        if earlier := next((u for u in run.trace.tool_uses if u.key == use.key and u.status == "completed"), None):
+            return _message(request, earlier.result)
+        try:
+            _check_role(run, request)
+            if call["name"] in asker.response_metadata.get(_NOT_OFFERED, ()):
+                raise _RefusedError(f"{call['name']} was not among the tools on offer")
+            result = handler(request)
+        except _RefusedError as error:
+            use.status, result = "refused", _message(request, f"Refused: {error}.", "error")
+            run.warn(f"The model called a tool that did not run: {error}.")
+        except (GraphBubbleUp, CancelledError, CostError, AccountError):
+            raise
+        except Exception as error:
+            result = _message(request, f"The tool failed. {explain(error)}", "error")
+        result = taken_in(run, result, use, brief.task)
+        if not isinstance(result, ToolMessage):  # a command changes state, so only the checkpoint can stand in for it
+            use.key = ""
+        use.stop()
+        run.journal.add(use, run.kept())
+        run.journal.flush()
+        return result
+
+
+class Inner(AgentMiddleware[Any, Any]):
+    """Takes the place of LangChain's own model call, and has the last word on which tool runs."""
+
+    name = "ContextEngineInner"
+
+    def wrap_model_call(self, request: ModelRequest[Any], handler: Any) -> ModelResponse[Any]:
+        brief = BRIEF.get()
+        run, brief.calls = brief.run, brief.calls + 1
+        if brief.calls > MOST_CALLS:
+            raise ModelError(f"The {run.step.agent} made {MOST_CALLS} calls without an answer. Narrow the goal.")
+        model = run.services.models.of(request.model)
+        tools = {name: tool for tool in map(convert_to_openai_tool, request.tools) if run.allows(name := _name(tool))}
+        messages = convert_to_messages([*filter(None, [request.system_message]), *request.messages])
+        asked = Request(
+            with_system(messages, brief.instructions),
+            brief.task,
+            brief.whole,
+            list(tools.values()),
+            settings=request.model_settings | ({"tool_choice": request.tool_choice} if request.tool_choice else {}),
+            past=run.past,
+            quotes=[*brief.quotes, *run.kept()],
+        )
+        form = Form(request.response_format) if request.response_format else None
+        is_answer = brief.is_answer and not _is_hidden()
+        with set_config_context(run.config) as as_the_node:  # so that the tokens stream without `subgraphs=True`
+            reply = as_the_node.run(
+                run.caller.call,
+                model,
+                form.asked_of(model, asked) if form else asked,
+                run.settings.budget,
+                run.step.agent,
+                check=form.answer_in if form else None,
+                is_answer=is_answer,
+            )
+        brief.written = reply.text
+        if form and not form.is_still_working(reply):
+            answer = form.answer_in(reply)
+            return ModelResponse([AIMessage(compact(form.plain(answer)), id=reply.id)], answer)
+        reply.response_metadata[_NOT_OFFERED] = [call["name"] for call in reply.tool_calls if call["name"] not in tools]
+        return ModelResponse([reply])
+
+    def wrap_tool_call(self, request: ToolCallRequest, handler: ToolHandler) -> ToolResult:
+        run = BRIEF.get().run
+        control().pause()  # middleware that retries would otherwise start the tool again after the caller stopped it
+        _check_role(run, request)
+        seconds = run.settings.tool_timeout
+        request = request.override(tool=sync_tool(request.tool, seconds)) if request.tool else request
+        return within(seconds, lambda: handler(request))
+
+
+class _RefusedError(Exception):
+    """The tool may not run."""
+
+
+def _check_role(run: Run, request: ToolCallRequest) -> None:
+    for name in (request.tool_call["name"], *([request.tool.name] if request.tool else [])):
+        if not run.allows(name):
+            raise _RefusedError(f"the role does not allow {name}")
+
+
+def _schema(run: Run) -> Any:
+    """State holds only the JSON Schema. The caller's class, where it is at hand, brings its validators too."""
+    schema, form = run.state["turn"]["schema"] if run.is_last_step else None, control().form
+    return form.wanted if schema and form and form.schema == schema else schema
+
+
+def _is_hidden() -> bool:
+    """Whether middleware that checks the reply, as `PIIMiddleware` does, has asked that it not be streamed."""
+    return TAG_NOSTREAM in getattr(ensure_config().get("callbacks"), "inheritable_tags", ())
+
+
+def _name(tool: dict[str, Any]) -> str:
+    return str(tool.get("function", tool).get("name") or tool["type"])
+
+
+def _message(request: ToolCallRequest, text: str, status: Any = "success") -> ToolMessage:
+    return ToolMessage(text, tool_call_id=request.tool_call["id"], name=request.tool_call["name"], status=status)
