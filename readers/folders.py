@@ -1,15 +1,59 @@
-"""Paths that come from a remote caller."""
+"""The files that a caller's paths, folders and patterns name, and the folders that a remote caller is kept to."""
 
-from collections.abc import Sequence
+import glob
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 from ..core.errors import AccessError, InputError
+from .document import printable
+from .files import walk
+
+
+def find(names: Iterable[str | Path], folders: Sequence[str | Path] | None = None) -> list[Path]:
+    """Each file once, in order. A name is a file, a folder, or a pattern such as `2024/**/*.pdf`.
+
+    A missing file is listed, and reading it says so. A folder or a pattern that gives no file is refused. With
+    `folders`, so is a name that leads outside them, and what is found beneath a name is left out if it does.
+    """
+    files: dict[str, Path] = {}
+    for name in names:
+        if not (found := list(_files(name, folders))):
+            raise InputError(f"There are no files at {printable(str(name))}. Check the path.")
+        for path in found:
+            files.setdefault(os.path.normpath(path.absolute()), path)
+    return list(files.values())
+
+
+def _files(name: str | Path, folders: Sequence[str | Path] | None) -> Iterator[Path]:
+    matches, parts = [inside(name, folders)], Path(name).parts
+    plain = list(takewhile(lambda part: glob.escape(part) == part, parts))
+    if len(plain) < len(parts) and not os.path.lexists(matches[0]):  # a file may be called `scan[1].pdf`
+        start, pattern = Path(*plain), str(Path(*parts[len(plain) :]))
+        roots = [start] if folders is None else [Path(folder).expanduser().resolve() / start for folder in folders]
+        matches = [
+            root / match
+            for root in _allowed(roots, folders)
+            for match in sorted(glob.glob(pattern, root_dir=root, recursive=True))  # noqa: PTH207 (skips hidden files)
+            if not Path(match).name.startswith("~$")
+        ]
+    found = _allowed(walk(_allowed(matches, folders)), folders)
+    # What a broken link leads to may look like a pattern, which must not be expanded a second time.
+    return (path for path in found if folders is None or os.path.lexists(path) or glob.escape(str(path)) == str(path))
+
+
+def _allowed(paths: Iterable[Path], folders: Sequence[str | Path] | None) -> Iterator[Path]:
+    for path in paths:
+        with suppress(InputError):
+            yield inside(path, folders)
 
 
 def inside(path: str | Path, folders: Sequence[str | Path] | None) -> Path:
     """The path, if it leads under one of the folders and to no hidden file such as `.env`. `None` allows any."""
     if folders is None:
-        return Path(path)
+        return Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises on a name such as `~$lock.docx`)
     roots = [Path(folder).expanduser().resolve() for folder in folders]
     try:
         candidates = [(root, (root / path).resolve()) for root in roots]

@@ -1,0 +1,52 @@
+"""Which files a path, a folder or a pattern names."""
+
+from pathlib import Path
+
+import pytest
+
+from context_engine import InputError
+from context_engine.readers.folders import find
+
+
+@pytest.fixture(autouse=True)
+def _tree(tmp_path):
+    for name in ("in/b.txt", "in/a.txt", "in/scan[1].txt", "in/deep/c.md", "in/.env", "in/~$a.txt", "out/secret.txt"):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text("Text.")
+
+
+@pytest.mark.parametrize(
+    ("names", "found"),
+    [
+        (["in"], ["a.txt", "b.txt", "c.md", "scan[1].txt"]),
+        (["in/*.txt"], ["a.txt", "b.txt", "scan[1].txt"]),
+        (["in/**/*.md"], ["c.md"]),
+        (["in/d*"], ["c.md"]),
+        (["in/scan[1].txt"], ["scan[1].txt"]),
+        (["in/b.txt", "./in/?.txt"], ["b.txt", "a.txt"]),
+        (["in/gone.txt"], ["gone.txt"]),
+    ],
+)
+@pytest.mark.parametrize("folders", [None, ["."]])
+def test_each_file_is_found_once_and_in_order(names, found, folders):
+    assert [path.name for path in find(names, folders)] == found
+
+
+@pytest.mark.parametrize("name", ["in/*.pdf", "empty"])
+def test_a_pattern_or_folder_with_no_file_is_refused(name):
+    Path("empty").mkdir()
+    with pytest.raises(InputError, match="no files at"):
+        find([name])
+
+
+@pytest.mark.parametrize("name", [".", "*", "**/*", "*/*", "*/../../out/*", "{top}/in"])
+def test_nothing_that_is_found_lies_outside_the_allowed_folders(name, tmp_path):
+    Path("in/link.txt").symlink_to(tmp_path / "out/secret.txt")
+    Path("in/door").symlink_to(tmp_path / "out")
+    Path("in/broken").symlink_to("door*/*")
+    try:
+        found = {path.name for path in find([name.format(top=tmp_path)], ["in"])}
+    except InputError as error:
+        assert ".." in name and "secret" not in str(error)
+    else:
+        assert "c.md" in found and found <= {"a.txt", "b.txt", "c.md", "scan[1].txt"}
