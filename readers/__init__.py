@@ -1,7 +1,10 @@
 """Files as text that keeps their headings, tables and places."""
 
 from .document import Document
-from .files import read, read_bytes, walk
+from .files import read, read_bytes, read_stream, walk
+from .plain import plain_places
 from .text import decode
 
-__all__ = ["Document", "decode", "read", "read_bytes", "walk"]
+VERSION = 2  # Raise it when any file reads differently, so that stored readings are made again.
+
+__all__ = ["VERSION", "Document", "decode", "plain_places", "read", "read_bytes", "read_stream", "walk"]

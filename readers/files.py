@@ -4,10 +4,12 @@ import os
 from collections.abc import Iterable, Iterator
 from importlib import import_module
 from pathlib import Path
+from typing import BinaryIO
 
 from ..core.errors import InputError
 from . import limits
 from .document import Content, Document, printable
+from .plain import plain_places
 
 # Suffix: module and function. They are named, not imported, so a format's library loads only when it is needed.
 _READERS = {
@@ -45,6 +47,11 @@ def read_bytes(data: bytes, name: str) -> Document:
         raise InputError(f"Cannot read {printable(name)}: {error}") from error
 
 
+def read_stream(file: BinaryIO, name: str) -> Document:
+    """Read an open file, such as standard input. One that never ends is refused at the limit."""
+    return read_bytes(file.read(limits.FILE_BYTES + 1), name)
+
+
 def load(path: Path) -> bytes:
     """A file's bytes. The `InputError` that it raises does not name the file."""
     try:
@@ -54,7 +61,9 @@ def load(path: Path) -> bytes:
         size = path.stat().st_size
         limits.check(size, limits.FILE_BYTES, "bytes")
         with path.open("rb") as file:
-            return file.read() if size else file.read(limits.FILE_BYTES + 1)  # A pipe has no size.
+            data = file.read() if size else file.read(limits.FILE_BYTES + 1)  # A pipe has no size.
+        limits.check(len(data), limits.FILE_BYTES, "bytes")
+        return data
     except InputError:
         raise
     except (FileNotFoundError, ValueError) as error:
@@ -70,7 +79,7 @@ def _document(data: bytes, name: str) -> Document:
     text, places = _content(data, Path(name).suffix.lower())
     if not text or text.isspace():
         raise InputError("it holds no text. Give a file that does.")
-    return Document(name.encode(errors="replace").decode(), text, places)
+    return Document(name.encode(errors="replace").decode(), text, places or plain_places(text))
 
 
 def _content(data: bytes, suffix: str) -> Content:
