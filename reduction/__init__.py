@@ -4,21 +4,38 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ..core.places import cite
-from .parts import split
 from .tokens import clip, count_tokens
 
 if TYPE_CHECKING:
     from .extract import Reduction, reduce
     from .figures import unsupported
+    from .outline import lead_ins
+    from .parts import split
+    from .sentences import passages
     from .terms import is_general, search_terms
 
-__all__ = ["Reduction", "cite", "clip", "count_tokens", "is_general", "reduce", "search_terms", "split", "unsupported"]
+__all__ = [
+    "Reduction",
+    "cite",
+    "clip",
+    "count_tokens",
+    "is_general",
+    "lead_ins",
+    "passages",
+    "reduce",
+    "search_terms",
+    "split",
+    "unsupported",
+]
 
 # These import numpy or compile large patterns, which a command that only counts should not wait for.
 _HOMES = {
     "Reduction": "extract",
     "reduce": "extract",
     "unsupported": "figures",
+    "lead_ins": "outline",
+    "split": "parts",
+    "passages": "sentences",
     "is_general": "terms",
     "search_terms": "terms",
 }

@@ -1,12 +1,10 @@
 """What each line of a text is: prose, a table row, a heading, a speaker's turn or a citation label."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.places import GAP, LABEL
 from .characters import (
     DIGIT,
     IDEOGRAPH,
@@ -22,28 +20,10 @@ from .characters import (
     count_between,
     latest,
 )
+from .shapes import OPENER
 
 PROSE, ROW, HEADING, TURN, CITATION, MARK = range(6)
 
-_TIME = r"(?:\[[^\]\n]{4,40}\]|\d[\d/:.,TZ -]{3,24}+(?:[AP]M)?)[ -]{0,3}"
-_NAME = r"(?:[^\W\d][\w.'’()@-]{0,24}+[ ]?){1,5}+"
-# A comma between cells, and not one of prose or the one in "1,200".
-_CELL_END = r"[,;](?![\s”’)])(?!(?<=\d,)\d{3}(?:,\d{3})*+(?:\.\d+)?(?:[ )]|\.\s))"
-# What the opening of a line gives away. An item (a bullet, a JSON key, a log's time) only says that a new line begins.
-_OPENER = re.compile(
-    rf"""\n[ \t]*+(?=\S)(?:
-      (?P<heading>\#{{1,6}}[ ]|={{2,6}}[ ]?\w|-{{3}}[ ]\w)
-    | (?P<row>\||[^\n\t]{{1,80}}+\t(?<![.)]\t)|(?![{{\[])
-        [^\n,;]{{0,40}}+{_CELL_END}[^\n,;]{{0,60}}+(?:{_CELL_END}|(?=\r?\n)(?<![.:])))
-    | (?P<citation>{LABEL}(?=[ \t\r]*\n))
-    | (?P<mark>{GAP}(?=\r?\n))
-    | (?P<turn>(?=[^\n:：<]{{0,90}}+[:：<])(?:{_TIME})?
-        (?:\*{{0,2}}{_NAME}\*{{0,2}}(?::\*{{0,2}}(?=[ ]\S)|：(?=\S))|<[\w-]{{1,24}}>(?=[ ])))
-    | (?P<item>[-*•●▪◦\uf0b7][ \t]|\d{{1,3}}(?:\.\d{{1,2}})*[.)][ ]|\d{{1,3}}、|[{{}}\[\]]|"[^"\n]{{1,60}}":
-        | [\d/-]{{8,10}}[ T]\d\d:|\d\d:\d\d:|(?:INFO|WARN|ERROR|DEBUG))
-    )""",
-    re.VERBOSE,
-)
 _ROLES = {"heading": HEADING, "row": ROW, "citation": CITATION, "mark": MARK, "turn": TURN, "item": PROSE}
 _SHORT = 90  # the longest heading, in characters
 _CAPTION = 140  # the longest line without figures inside a table
@@ -66,7 +46,7 @@ class Lines:
 def find_lines(chars: Characters) -> Lines:
     starts, ends, spaced = _bounds(chars)
     roles, body_starts, opens = np.zeros_like(starts), starts.copy(), np.zeros(len(starts), bool)
-    if found := [(m.end() - 1, _ROLES[m.lastgroup or ""]) for m in _OPENER.finditer(f"\n{chars.text}\n")]:
+    if found := [(m.end() - 1, _ROLES[m.lastgroup or ""]) for m in OPENER.finditer(f"\n{chars.text}\n")]:
         at, role = np.array(found).T
         line = starts.searchsorted(at - 1, "right") - 1
         roles[line], body_starts[line], opens[line] = role, at, True

@@ -1,17 +1,16 @@
 """Splitting a text into parts that each fit a budget."""
 
 import math
-import re
+from itertools import pairwise
 
 from ..core.defaults import MAIN_MODEL
 from ..core.errors import InputError
 from ..core.places import Places, cite
+from .sentences import last_break, sentences
+from .shapes import CLAUSE
 from .tokens import check_limits, count_tokens
 
-# Where to cut, best first: a paragraph's end, a sentence's, a line's, a word's.
-_CUTS = [
-    re.compile(mark) for mark in (r"\n[ \t\r]*+\n", r"[.!?][\"”’)]?\s(?![a-z])|[。！？][”’」]?", r"\n", r"[\s，；]")
-]
+_MARGIN = 600  # characters read on either side of a cut, to know the lines around it
 _FILL = 0.97  # of the budget is aimed for, since a part's density is known only once it has been counted
 
 
@@ -30,13 +29,15 @@ def split(text: str, budget: int, *, places: Places = (), model: str = MAIN_MODE
         remaining = 1 if left <= budget else math.ceil(left / (0.92 * budget))
         aim = min(left / remaining, _FILL * budget)
         reach = len(text) - start if remaining == 1 and len(text) - start < 50 * budget else max(aim, 1) / density
+        most = int(budget / density)
         for attempt in range(100):
-            end = _cut(text, start, max(1, int(reach)))
+            end = _cut(text, start, max(1, int(reach)), most)
             size = count_tokens(cite(text, places, start, end), model)
             if size > budget and end == start + 1:
                 raise InputError(f"A budget of {budget} tokens holds no text under its label. Give at least {size}.")
             if size > budget:
                 reach = (end - start) * min(max(aim, budget / 2) / size, 0.95)
+                most = min(most, end - start - 1)
             elif size < 0.7 * aim and end < len(text) and attempt == 0:
                 reach *= aim / max(size, 1)
             else:
@@ -46,13 +47,35 @@ def split(text: str, budget: int, *, places: Places = (), model: str = MAIN_MODE
     return parts
 
 
-def _cut(text: str, start: int, reach: int) -> int:
-    """The best place to end a part that is at most `reach` characters long."""
+def _cut(text: str, start: int, reach: int, most: int) -> int:
+    """The best place to end a part of about `reach` characters. Only to finish a sentence may it grow to `most`."""
     limit = start + reach
     if limit >= len(text):
         return len(text)
-    paragraph, sentence, line, word = _CUTS
-    for mark, give in ((paragraph, 0.15), (sentence, 0.15), (line, 0.15), (sentence, 0.6), (line, 0.6), (word, 0.3)):
-        if ends := [found.end() for found in mark.finditer(text, limit - int(give * reach), limit)]:
-            return ends[-1]
-    return limit
+    for first in (limit - reach // 7, start):
+        if found := _boundaries(text, start, first, limit):
+            return max(found)[1] if first > start else found[-1][1]
+    if found := _boundaries(text, start, limit, start + most):
+        return found[0][1]
+    return len(text) if start + most >= len(text) else last_break(text, start, limit)
+
+
+def _boundaries(text: str, start: int, first: int, last: int) -> list[tuple[int, int]]:
+    """The (strength, offset) of each place after `first`, up to `last`, where a part could begin."""
+    # A row is known by its opening, so reading begins with a whole line.
+    begin = max(start, text.rfind("\n", max(first - 10 * _MARGIN, 0), max(first - _MARGIN, 0)), first - 10 * _MARGIN)
+    found = []
+    for (above, above_end), (at, _) in pairwise(sentences(text, begin, last + _MARGIN)):
+        if first < at <= last:
+            lines = text.count("\n", above_end, at)
+            strength = 1 + min(lines, 2)  # a sentence, a line or a paragraph
+            if clause := CLAUSE.match(text, at):
+                strength += 0 if text[at] in "(（" else 3 if clause.lastgroup in ("hashes", "part", "article") else 2
+            if text[above_end - 1] in ":：" or _is_title(text, above, above_end):
+                strength = 0  # it stays with what it introduces
+            found.append((strength, at))
+    return found
+
+
+def _is_title(text: str, start: int, end: int) -> bool:
+    return end - start < 80 and (text[start] == "#" or text[end - 1].isalpha() or bool(CLAUSE.match(text, start)))

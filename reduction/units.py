@@ -8,25 +8,11 @@ import numpy as np
 
 from .characters import DIGIT, STOP, Characters, Flags, Ints, before, count_between, latest, scan
 from .lines import CITATION, HEADING, MARK, PROSE, ROW, TURN, find_lines, trim
+from .shapes import SENTENCE_END
 
 SPEAKER = MARK + 1  # the name that opens a long turn
 SAME_LINE, NEW_LINE, NEW_PARAGRAPH, NEW_SECTION = range(4)
 
-_ABBREVIATIONS = (
-    "Mr|Ms|Dr|St|No|no|Co|Jr|Sr|Mt|vs|pp|cf|al|Rs",
-    "Mrs|Inc|Ltd|Fig|Sec|Art|Nos|Vol|Rev|Gen|Sen|Rep|Gov|Hon|est",
-    "Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sep|Oct|Nov|Dec",
-    "Corp|Prof|Sept|Dept|Bros|excl|incl|Capt",
-    "approx",
-)
-_SENTENCE_END = re.compile(
-    r"(?<![。！？।])[。！？।]++[”’」』）]*+"
-    r"""|[.!?]["'”’)\]]{0,3}+(?=\s++[^\sa-z,;]|[\u4e00-\u9fff])"""
-    r"(?<!\b[A-Z]\.)(?<!\.[a-z]\.)"  # not an initial, or "e.g."
-    r"(?<!^\d\.)(?<!^\d\d\.)(?<!  \d\.)(?<!  \d\d\.)(?<!^\d\.\d\.)"  # nor a clause's number
-    + "".join(rf"(?<!\b(?:{words})\.)" for words in _ABBREVIATIONS),
-    re.MULTILINE,
-)
 _WHOLE_TURN = 320  # a turn up to this many characters is one unit
 _LONGEST_SENTENCE = 3000
 _LONGEST_RUN = 600  # of text that does not end as a sentence does
@@ -94,7 +80,7 @@ def find_units(text: str) -> Units:
         & (marks + 1 < block_ends[holder])
         & ((chars.kinds[marks + 1] != DIGIT) | (chars.codes[marks] > 127))
     ]
-    stops = np.array([end.end() for mark in marks.tolist() if (end := _SENTENCE_END.match(text, mark))], np.intp)
+    stops = np.array([end.end() for mark in marks.tolist() if (end := SENTENCE_END.match(text, mark))], np.intp)
     cuts = np.sort(np.concatenate((block_starts, stops, lines.body_starts[opening[long_turn]], [len(text)])))
     starts, ends = _between(chars, cuts)
     limit = np.where(

@@ -62,7 +62,7 @@ objectives = st.sampled_from(["", "summarize", "What is the total fee?", "费用
 
 
 @given(texts, objectives, st.integers(1, 200), st.booleans(), st.booleans())
-def test_fault_07_any_result_fits_and_is_verbatim_and_in_order(text, objective, budget, labelled, relevant_only):
+def test_any_result_fits_and_is_verbatim_and_in_order(text, objective, budget, labelled, relevant_only):
     places = [(at, f"p. {at}") for at in range(0, len(text), 70)] if labelled else []
     cut = reduce(text, objective, budget, places=places, relevant_only=relevant_only)
     assert cut.tokens_after == count_tokens(cut.text) <= budget
@@ -74,7 +74,7 @@ def test_fault_07_any_result_fits_and_is_verbatim_and_in_order(text, objective, 
 
 
 @given(texts, objectives)
-def test_fault_07_text_that_fits_comes_back_unchanged(text, objective):
+def test_text_that_fits_comes_back_unchanged(text, objective):
     assert reduce(text, objective, max(1, count_tokens(text))).text == text
 
 
@@ -84,7 +84,7 @@ def test_the_result_is_never_empty_when_a_sentence_would_fit(text, objective, sp
 
 
 @given(st.integers(1, 250), st.sampled_from([40, 72, 2000]), objectives)
-def test_fault_08_a_sentence_is_kept_whole_or_left_out(budget, width, objective):
+def test_a_sentence_is_kept_whole_or_left_out(budget, width, objective):
     sentences = [
         f"Dr. Roe of Acme Inc. will not pay the U.S. Treasury ${n}.50 on Jan. 5, except under No. A-{n}."
         for n in range(12)
@@ -96,7 +96,7 @@ def test_fault_08_a_sentence_is_kept_whole_or_left_out(budget, width, objective)
 
 
 @pytest.mark.parametrize("row", ["| {} | {} | {} |", "{} {} {}", "{},{},{}", "{}\t{}\t{}"])
-def test_fault_09_rows_keep_their_title_and_header_and_gaps_are_marked(row):
+def test_rows_keep_their_title_and_header_and_gaps_are_marked(row):
     header, wanted = row.format("Depot", 2021, 2022), row.format("Tromso", 4471, 5120)
     rows = [row.format(f"{THINGS[n % 11].title()} {STATES[n % 7]}", 1000 + n, 2000 + n) for n in range(70)]
     table = "\n".join(["Crates shipped", "", header, *rows[:40], wanted, *rows[40:]])
@@ -105,20 +105,20 @@ def test_fault_09_rows_keep_their_title_and_header_and_gaps_are_marked(row):
     assert "…" in lines[lines.index(header) : lines.index(wanted)] and lines[-1] == "…"
 
 
-def test_fault_08_a_colon_in_a_wrapped_sentence_is_not_taken_for_a_speaker():
+def test_a_colon_in_a_wrapped_sentence_is_not_taken_for_a_speaker():
     sentence = "The zebra is insured against every kind of loss that befalls it,\nexcept the following: fire and theft."
     for budget in range(10, 40):
         kept = reduce(buried(sentence), "zebra", budget).text
         assert sentence in kept or "zebra" not in kept
 
 
-def test_fault_03_special_tokens_nul_and_surrogates_survive_as_text():
+def test_special_tokens_nul_and_surrogates_survive_as_text():
     odd = "The zebra wrote <|endoftext|> and \0 and \ud800 here."
     assert odd in reduce(buried(odd), "zebra", 60).text
 
 
 @pytest.mark.parametrize(("piece", "times"), [(" ", 10**6), ("lorem ipsum ", 420_000), ("字", 200_000), ("a", 10**6)])
-def test_fault_04_a_huge_run_gives_a_result_that_fits_and_is_not_empty(piece, times):
+def test_a_huge_run_gives_a_result_that_fits_and_is_not_empty(piece, times):
     cut = reduce(piece * times, "ipsum", 50)
     assert cut.text and count_tokens(cut.text) <= 50
 
