@@ -1,5 +1,6 @@
 """The errors that the engine raises. Each says whose fault it is, and its message ends with the remedy."""
 
+import errno
 import re
 
 _KEY = re.compile(
@@ -58,11 +59,20 @@ class CancelledError(ContextEngineError):
     """The caller stopped the run."""
 
 
+def missing_extra(extra: str, what: str) -> InputError:
+    """`what` begins the message, as in "A database URL". The package is not on PyPI, so the command names a place."""
+    return InputError(
+        f'{what} needs the {extra} extra. Run pip install ".[{extra}]" in your clone, '
+        f'or pip install "context-engine[{extra}] @ git+URL" with the URL that you installed from.'
+    )
+
+
 def explain(error: BaseException) -> str:
-    """An error as one line that holds no key."""
-    if any("disk is full" in str(e) or "No space left" in str(e) for e in (error, error.__context__)):
-        return "The disk is full. Free some space, then run this again."
-    text = str(error) if isinstance(error, ContextEngineError) else f"{type(error).__name__}: {error}"
+    """An error as one line that holds no key. Its kind is told by its code, since its words may be anyone's."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        text = f"The disk is full ({error.strerror}). Free some space, then run this again."
+    else:
+        text = str(error) if isinstance(error, ContextEngineError) else f"{type(error).__name__}: {error}"
     return without_keys(" ".join(text.split()))
 
 
