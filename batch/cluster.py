@@ -1,35 +1,40 @@
 """The same workers on Dask distributed. Its scheduler queues the reports, and reruns those of a worker that dies."""
 
 import json
-import re
+import logging
 import threading
 import uuid
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import distributed
 
 from ..core.control import in_thread, within
-from ..core.errors import ContextEngineError, InputError
+from ..core.errors import ContextEngineError, InputError, without_keys
 from .job import WorkerDiedError
 
+log = logging.getLogger(__name__)
+
 _PATIENCE = 30  # seconds for the scheduler to answer, and for a first worker to join it
-_SECRETS = {"base_url": r"[@?]", "database_url": r"://.*:.*@|password"}  # signs that an address holds one
+_NAMES = {"user", "role", "roles", "strategy", "reasoning_effort", "pinecone_index", "prices"}  # and models: no secrets
+_NEEDED = ("base_url", "database_url", "extra_body")  # a worker without them would do other work than was asked for
 
 
 class Cluster:
     def __init__(self, address: str, settings: dict[str, Any]) -> None:
         # Whatever is submitted passes through the scheduler, and may be logged. So workers bring their own secrets.
-        self._own = [name for name, secret in _SECRETS.items() if re.search(secret, settings.get(name, ""))]
-        kept_back = {"home", "api_key", *self._own}
-        self._settings = json.dumps({name: value for name, value in settings.items() if name not in kept_back})
+        sent = {name: value for name, value in settings.items() if _is_public(name, value)}
+        self._settings, self._own = json.dumps(sent), [n for n in _NEEDED if n in settings and n not in sent]
         self._address = address
         self._running: set[distributed.Future[Any]] = set()
         try:
             self._client: Any = distributed.Client(address, timeout=_PATIENCE / 6, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError):
             raise InputError(f"No Dask scheduler answers at {address}. Start one, or correct --scheduler.") from None
+        self._closed = threading.Event()
+        in_thread(self._watch)
         try:
             self._client.wait_for_workers(1, timeout=_PATIENCE)
         except TimeoutError:
@@ -48,7 +53,18 @@ class Cluster:
         return future
 
     def close(self) -> None:
+        self._closed.set()
         self._client.close()
+
+    def _watch(self) -> None:
+        """With no worker, Dask keeps the reports queued for ever and says nothing."""
+        had_workers = True
+        while not self._closed.wait(1):
+            with suppress(OSError):  # the reports in hand find out that the scheduler is gone
+                has_workers = bool(self._client.nthreads())
+                if had_workers and not has_workers:
+                    log.warning("Waiting for workers. Start one with: dask worker %s", self._address)
+                had_workers = has_workers
 
     def _settle(self, future: "Future[Any]", remote: "distributed.Future[Any]") -> None:
         try:
@@ -64,6 +80,17 @@ class Cluster:
 
     def _lost(self) -> ContextEngineError:
         return ContextEngineError(f"The scheduler at {self._address} is gone. Start it, then run this again.")
+
+
+def _is_public(name: str, value: Any) -> bool:
+    """Any text may be a key, unless its setting is known to hold a name."""
+    if name == "base_url":
+        return not {"@", "?"} & set(value) and without_keys(value) == value
+    if name in _NAMES or name.endswith("model"):
+        return True
+    if isinstance(value, dict | list):
+        return all(_is_public("", item) for item in (value.values() if isinstance(value, dict) else value))
+    return not isinstance(value, str)
 
 
 def _perform(settings: str, own: list[str], task: str, arguments: tuple[Any, ...]) -> Any:

@@ -4,10 +4,11 @@ import atexit
 import gc
 import io
 import sys
+from contextlib import suppress
 
 import typer
 
-from ..core.errors import ContextEngineError, InputError
+from ..core.errors import ContextEngineError, InputError, explain
 from . import batch, chat, filters, libraries, records, running, serve
 from .output import note
 
@@ -31,6 +32,11 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="replace")
     try:
         app(prog_name="context-engine")
-    except ContextEngineError as error:
-        note(f"Error: {error}")
+    except (ContextEngineError, OSError) as error:
+        note(f"Error: {explain(error)}")
+        try:
+            sys.stdout.flush()
+        except OSError:  # or Python would try again at its exit, and print a second error
+            with suppress(OSError):
+                sys.stdout.close()
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -27,6 +27,7 @@ def chat(
     as_json: AsJson = False,
 ) -> None:
     """Converse on one thread, a turn a line. With `--plan Assistant`, a turn is one model call."""
+    from ..core.result import never_began
     from ..engine import Engine
 
     if "-" in (files or ()):
@@ -36,9 +37,16 @@ def chat(
         thread = engine.settings.thread_name()
         gauge, failed, warned = Gauge(engine.settings.budget), False, set[str]()
         note(f"Thread {thread}." + " Ctrl-C stops a turn, and Ctrl-D leaves." * sys.stdin.isatty())
-        for line in filter(str.strip, _typed(gauge) if sys.stdin.isatty() else _piped()):
+        for line in _typed(gauge) if sys.stdin.isatty() else _piped():
+            if isinstance(line, InputError):
+                failed = True
+                note(f"Error: {line}")
+                if as_json:
+                    show_json(never_began(str(line)), indent=None)
+            if isinstance(line, InputError) or not line.strip():
+                continue
             try:
-                result = _turn(engine, line, as_json, thread=thread, **arguments)
+                result = _turn(engine, line.strip(), as_json, thread=thread, **arguments)
             except KeyboardInterrupt:
                 note("\nStopped.")
                 if not sys.stdin.isatty():
@@ -105,7 +113,13 @@ def _typed(gauge: Callable[[], str]) -> Iterator[str]:
             return
 
 
-def _piped() -> Iterator[str]:
-    from ..readers import decode
+def _piped() -> Iterator[str | InputError]:
+    from ..readers import decode, limits
 
-    return (decode(line).strip() for line in sys.stdin.buffer if line.strip())
+    for number, line in enumerate(iter(lambda: sys.stdin.buffer.readline(limits.FILE_BYTES + 1), b""), 1):
+        if len(line) > limits.FILE_BYTES:
+            raise InputError(f"Line {number} is over {limits.FILE_BYTES:,} bytes. Give one turn a line.")
+        try:
+            yield decode(line) if line.strip() else ""
+        except InputError:
+            yield InputError(f"Line {number} is not text in a known encoding, and was left out. Send it as UTF-8.")

@@ -26,6 +26,7 @@ def put(out: Console, *things: RenderableType) -> None:
     with out.capture() as captured:
         out.print(*things, sep="\n")
     out.file.write("".join(f"{line.rstrip()}\n" for line in captured.get().splitlines()))
+    out.file.flush()
 
 
 class Progress:

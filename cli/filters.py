@@ -20,7 +20,7 @@ def reduce(
     as_json: AsJson = False,
 ) -> None:
     """Cut a file to a budget, keeping the sentences that serve an objective. No model is called."""
-    from dataclasses import asdict
+    from dataclasses import fields
 
     from .. import reduction
 
@@ -28,7 +28,8 @@ def reduce(
     places = given.labels if given.places and reduction.count_tokens(given.text, model) > budget else ()
     cut = reduction.reduce(given.text, objective, budget, pin=pin or (), places=places, model=model)
     if as_json:
-        return show_json(asdict(cut), indent=None)
+        public = [field.name for field in fields(cut) if not field.name.startswith("_")]
+        return show_json({name: getattr(cut, name) for name in (*public, "tokens_before")}, indent=None)
     show(cut.text, end="" if cut.text.endswith("\n") or cut.tokens_after == budget else "\n")
     note(f"{cut.tokens_before:,} → {cut.tokens_after:,} tokens")
 

@@ -100,18 +100,17 @@ def opened_home(**given: Any) -> Iterator["Home"]:
 
 
 def document(path: str) -> "Document":
-    from ..readers import read, read_bytes
+    from ..readers import read, read_stream
 
-    return read_bytes(sys.stdin.buffer.read(), "stdin") if path == "-" else read(path)
+    return read_stream(sys.stdin.buffer, "stdin") if path == "-" else read(path)
 
 
 def json_file(path: Path) -> Any:
     from ..readers import decode
+    from ..readers.files import load
 
     try:
-        return json.loads(decode(path.read_bytes()))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+        return json.loads(decode(load(path)))
     except InputError as error:
         raise InputError(f"Cannot read {path}: {error}") from None
     except (ValueError, RecursionError) as error:

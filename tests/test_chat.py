@@ -39,6 +39,12 @@ def test_a_failed_turn_is_reported_and_the_chat_goes_on(chat, server):
     assert (ended.status, ended.err.count("Error:")) == (1, 1)
 
 
+def test_a_line_that_is_not_text_is_refused_and_the_chat_goes_on(chat, server):
+    ended = chat("First\n" + "\x01\x02\x03\x04" * 9 + "\nThird\n")
+    assert [seen.last for seen in server.requests] == ["First", "Third"]
+    assert ended.status == 1 and "Line 2 is not text" in ended.err
+
+
 def test_an_answer_cannot_steer_the_terminal(chat, server):
     server.answer = "\x1b[2JGone"
     assert chat("Hi\n").out == "\\u001b[2JGone\n"

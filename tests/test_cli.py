@@ -1,11 +1,18 @@
+import io
 import json
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from rich.cells import cell_len
 from scripted import THREE_STEPS, WRITE, failure
+from services import COMMAND
 from texts import FACT, chinese_report, report
 
 from context_engine import count_tokens
+from context_engine.cli import main
+from context_engine.readers import limits
 
 ESCAPES = "\x1b[2J\x1b]0;title\x07\x9b31m[bold red]"
 
@@ -126,6 +133,43 @@ def test_count_and_reduce_are_filters(cli, files):
     cut = cli("reduce", "r.txt", "--objective", "turbine contract", "--budget", 100).out
     assert FACT in cut and count_tokens(cut) <= 100
     assert cli("reduce", "-", stdin=f"{FACT}\n").out == f"{FACT}\n"
+
+
+def test_reduce_prints_json_with_both_sizes_and_without_the_source(cli, files):
+    printed = cli("reduce", "r.txt", "--objective", "turbine contract", "--budget", 100, "--json").out
+    assert json.loads(printed)["tokens_before"] == count_tokens(report(9000)) and FACT in json.loads(printed)["text"]
+    assert len(printed) < 2000
+
+
+@pytest.mark.parametrize("arguments", [["count"], ["reduce"], ["run", "Sum up", "-f", "-"], ["chat"]])
+def test_endless_input_is_refused_at_the_limit(arguments, monkeypatch, capsys):
+    class Endless(io.RawIOBase):
+        given = 0
+
+        def readable(self):
+            return True
+
+        def readinto(self, buffer):
+            self.given += len(buffer)
+            assert self.given < 1_000_000, "read far past the limit"
+            buffer[:] = b"y" * len(buffer)
+            return len(buffer)
+
+    monkeypatch.setattr(limits, "FILE_BYTES", 50_000)
+    monkeypatch.setattr(sys, "argv", ["context-engine", *arguments])
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(Endless())))
+    with pytest.raises(SystemExit, match="2"):
+        main()
+    assert "50,000 bytes" in capsys.readouterr().err
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a full device")
+@pytest.mark.parametrize("arguments", [["count", "r.txt"], pytest.param(["threads"], marks=pytest.mark.slow)])
+def test_output_to_a_full_device_gets_one_line(files, arguments, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run([*COMMAND, *arguments], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1) and "disk is full" in done.stderr
 
 
 def test_profiles_libraries_and_agents(cli, files, tmp_path):

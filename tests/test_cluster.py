@@ -3,10 +3,11 @@
 import asyncio
 import json
 import os
+import pickle
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import timedelta
 from importlib.util import find_spec
 from pathlib import Path
@@ -88,7 +89,7 @@ def test_a_run_on_postgres_resumes_in_another_engine_and_is_deleted_whole(make_e
     assert [query(url, f"SELECT count(*) FROM {table}") for table in tables] == [0, 0, 0, 1]
 
 
-def test_fault_24_engines_share_a_new_postgres_database_and_one_thread(make_engine, url):
+def test_engines_share_a_new_postgres_database_and_one_thread(make_engine, url):
     def talk(engine):
         async def together():
             return await asyncio.gather(*(engine.arun(f"Hi {n}", thread=f"t{n % 5}", plan=TALK) for n in range(25)))
@@ -102,7 +103,7 @@ def test_fault_24_engines_share_a_new_postgres_database_and_one_thread(make_engi
     assert len(engines[0].turns.graph.get_state({"configurable": {"thread_id": "t0"}}).values["messages"]) == 40
 
 
-def test_fault_26_postgres_serves_an_async_graph(server, url):
+def test_postgres_serves_an_async_graph(server, url):
     from context_engine.storage.postgres import Postgres
 
     with closing(Postgres(url)) as database:
@@ -139,6 +140,44 @@ def test_workers_need_no_shared_disk_and_get_no_secret(batch, cluster, server):
     assert PASSWORD not in logs and "clients-key" not in logs
     with Engine(database_url=cluster.url) as engine:
         assert engine.threads.trace(lines()[0]["thread_id"]).status == "completed"
+
+
+@pytest.mark.parametrize(
+    "secret",
+    [
+        {"pinecone_api_key": "open-sesame"},
+        {"extra_body": {"sources": [{"auth": "open-sesame"}]}},
+        {"base_url": "http://127.0.0.1:{port}/sk-open-sesame/v1"},
+        {"database_url": "postgresql://open-sesame@127.0.0.1:{port}/postgres"},
+    ],
+    ids=lambda secret: next(iter(secret)),
+)
+def test_no_key_of_any_kind_is_submitted_to_the_scheduler(batch, cluster, server, monkeypatch, secret):
+    from distributed import Client
+
+    submitted, submit = [], Client.submit
+    monkeypatch.setattr(
+        Client, "submit", lambda self, work, **more: submitted.append(work) or submit(self, work, **more)
+    )
+    secret = json.loads(json.dumps(secret).replace("{port}", str(server.server_port)))
+    with suppress(InputError):  # the workers lack a setting that was kept back
+        batch(cluster, **secret)
+    assert submitted and b"open-sesame" not in pickle.dumps(submitted)
+
+
+def test_when_every_worker_has_died_the_batch_says_that_it_waits(batch, server, tmp_path):
+    with services.dask_cluster(tmp_path) as cluster, (log := tmp_path / "said").open("w") as said:
+        command = ["batch", "Brief", "reports", "--out", OUT, "--scheduler", cluster.address, "--base-url", server.url]
+        server.delay = 0.2
+        with running([*COMMAND, *command], stderr=said) as process:
+            wait_until(lambda: server.of("answer"))
+            for worker in cluster.workers:
+                worker.kill()
+            wait_until(lambda: "Waiting for workers" in log.read_text(), 20)
+            server.delay = 0
+            local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--no-nanny"]
+            with running([COMMAND[0], "-m", "dask", "worker", cluster.address, *local]):
+                assert process.wait(180) == 0 and len(lines()) == 40
 
 
 def test_the_cost_limit_holds_across_the_cluster(batch, cluster, server):
