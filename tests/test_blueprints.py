@@ -83,7 +83,7 @@ def test_a_user_removes_only_their_own(library, name, message):
         library.remove(name, user="ana")
 
 
-def test_fault_27_a_private_blueprint_reaches_nobody_else_and_is_forgotten(library):
+def test_a_private_blueprint_reaches_nobody_else_and_is_forgotten(library):
     library.add(HAIKU, user="a_a")
     assert [user for user in ("a_a", "A_A", "a", "a%", "ana", None) if library.find("haiku", user) == HAIKU] == ["a_a"]
     library.forget("a_a")

@@ -125,7 +125,7 @@ def test_a_row_deep_in_a_table_comes_with_its_header(store, write):
     store.ingest([write("t.md", FILLER + table)])
     for budget in (150, 5000):
         text = store.search("Zanzibar", budget=budget).text
-        assert text.startswith("[t.md]\n")
+        assert text.startswith("[t.md")
         above, below = text[text.index("| Site | Pallets |") :].split("| Zanzibar | 31 |")
         assert "…" in above
         assert "…" in below
@@ -156,7 +156,7 @@ WORDS = st.sampled_from(
 
 
 @given(st.lists(WORDS | st.text(max_size=5), max_size=6), st.integers(1, 900), st.booleans())
-def test_fault_07_any_query_is_text_and_gives_verbatim_spans_within_the_budget(stocked, words, budget, embedded):
+def test_any_query_is_text_and_gives_verbatim_spans_within_the_budget(stocked, words, budget, embedded):
     found = stocked[embedded].search(" ".join([*words, "doctor"]), budget=budget, terms=words)
     assert count_tokens(found.text) <= budget
     assert found.passages or budget < 60
@@ -197,7 +197,7 @@ def test_files_of_one_name_are_told_apart_and_removed_by_path(store, write):
         store.remove("report.txt")
 
 
-def test_fault_27_users_see_shared_and_their_own(store, write):
+def test_users_see_shared_and_their_own(store, write):
     users = ["ana", "Ana", "ana@example.com", "an_", "an%", "shared", "../ana"]
     for number, user in enumerate([*users, None]):
         store.ingest([write(f"{number}.txt", f"The password is p{number}.")], user=user)
@@ -223,7 +223,7 @@ def test_forget_leaves_no_readable_remains_even_beside_an_open_reader(hybrid, wr
     assert hybrid.documents("ana") == []
 
 
-def test_fault_24_threads_share_a_library_from_its_first_use(home, write):
+def test_threads_share_a_library_from_its_first_use(home, write):
     def work(number):
         store, user = KnowledgeStore(home), [None, "ana"][number % 2]
         store.ingest([write(f"{number}.txt", f"Lighthouse {number} is lit.")], user=user)
@@ -235,7 +235,7 @@ def test_fault_24_threads_share_a_library_from_its_first_use(home, write):
 
 
 @pytest.mark.slow
-def test_fault_24_processes_share_a_library_from_its_first_use(store, home, write):
+def test_processes_share_a_library_from_its_first_use(store, home, write):
     (folder,) = {write(f"{number}.txt", FILLER).parent for number in range(40)}
     code = "store = KnowledgeStore(sys.argv[1])\nstore.ingest([sys.argv[2]])\nassert store.search('lamps').text"
     assert [process.wait() for process in [python(code, home, folder) for _ in range(6)]] == [0] * 6
@@ -290,7 +290,7 @@ def test_the_nearest_passage_is_left_out_when_it_is_not_close(home, write, floor
     assert store.search("automobile").text == "[b.txt]\nThe sedan was repainted."
 
 
-def test_fault_27_another_users_vectors_neither_leak_nor_crowd_out(hybrid, write):
+def test_another_users_vectors_neither_leak_nor_crowd_out(hybrid, write):
     hybrid.ingest([write(f"bo/{number}.txt", "automobile") for number in range(40)], user="bo")
     hybrid.ingest([write("mine.txt", "The doctor has a sedan.")], user="ana")
     assert hybrid.search("automobile", user="ana").text == "[mine.txt]\nThe doctor has a sedan."

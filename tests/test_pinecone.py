@@ -38,7 +38,7 @@ def test_each_library_has_its_namespace_and_finds_by_meaning(server, tmp_path, n
     assert library.find("some verse").name == "tiny"
 
 
-def test_fault_27_a_users_records_are_private_nameless_and_erased(server, tmp_path, note):
+def test_a_users_records_are_private_nameless_and_erased(server, tmp_path, note):
     knowledge = KnowledgeStore(tmp_path, vector_store=pinecone_store(INDEX, Topics()))
     knowledge.ingest([note], user="ana@example.com")
     note.write_text("The doctor is in.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from functools import cache, cached_property
-from importlib.resources import files
+from importlib import resources
 from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -51,14 +51,14 @@ class ContextLibrary(Library):
 
     def add(self, blueprint: Blueprint, user: str | None = None) -> None:
         """Add or replace a blueprint. It hides a shared or built-in one of the same name."""
-        with self._writing(user) as shelf:
-            shelf.put(blueprint.name, "", blueprint.model_dump_json(), [_found_by(blueprint)])
-            self._embed(shelf)
+        with self._writing(user) as file:
+            file.put(blueprint.name, "", blueprint.model_dump_json(), [_found_by(blueprint)])
+            self._embed(file)
 
     def blueprints(self, user: str | None = None) -> list[Blueprint]:
         """The user's own blueprints, then the shared ones, then the built-in ones."""
-        with self._visible(user) as shelves:
-            added = [Blueprint.model_validate_json(e.details) for shelf in shelves.values() for e in shelf.entries()]
+        with self._visible(user) as files:
+            added = [Blueprint.model_validate_json(e.details) for file in files.values() for e in file.documents()]
         known: dict[str, Blueprint] = {}
         for blueprint in (*added, *_built_in()):
             known.setdefault(blueprint.name, blueprint)
@@ -66,9 +66,9 @@ class ContextLibrary(Library):
 
     def remove(self, name: str, user: str | None = None) -> None:
         """Remove one of the user's own blueprints or, with no user, a shared one."""
-        with self._visible(user) as shelves:
-            if user in shelves and any(entry.key == name for entry in shelves[user].entries()):
-                return self._delete(shelves[user], name)
+        with self._visible(user) as files:
+            if user in files and any(row.key == name for row in files[user].documents()):
+                return self._delete(files[user], name)
         if any(blueprint.name == name for blueprint in _built_in()):
             raise InputError(f"The blueprint {name!r} is built in. Add one of that name to take its place.")
         whose = "shared blueprint" if user is None else "blueprint of this user"
@@ -82,15 +82,15 @@ class ContextLibrary(Library):
         vector = self._vectors.embedder.query(intent)
         built_in = self._vectors.embedder.closeness(vector, self._built_in_vectors).tolist()
         scores = {b.name: closeness for b, closeness in zip(_built_in(), built_in, strict=True) if closeness >= CLOSE}
-        with self._visible(user) as shelves:
-            for shelf in reversed(shelves.values()):
-                self._vectors.update(shelf)
-                with shelf.transaction("DEFERRED"):
-                    close = {p.document: value for p, value in self._vectors.nearest(shelf, intent, vector, 4)}
-                    for entry in shelf.entries():
-                        scores.pop(entry.key, None)
-                        if entry.id in close:
-                            scores[entry.key] = close[entry.id]
+        with self._visible(user) as files:
+            for file in reversed(files.values()):
+                self._vectors.update(file)
+                with file.transaction("DEFERRED"):
+                    close = {p.document: value for p, value in self._vectors.nearest(file, intent, vector, 4)}
+                    for row in file.documents():
+                        scores.pop(row.key, None)
+                        if row.id in close:
+                            scores[row.key] = close[row.id]
         return scores
 
     @cached_property
@@ -101,7 +101,9 @@ class ContextLibrary(Library):
 
 @cache
 def _built_in() -> tuple[Blueprint, ...]:
-    return tuple(map(Blueprint.model_validate, json.loads((files(__package__) / "blueprints.json").read_bytes())))
+    return tuple(
+        map(Blueprint.model_validate, json.loads((resources.files(__package__) / "blueprints.json").read_bytes()))
+    )
 
 
 def _found_by(blueprint: Blueprint) -> str:

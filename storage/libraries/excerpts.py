@@ -12,7 +12,7 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from ...readers import Document
-from .shelf import Piece, Shelf
+from .files import Chunk, LibraryFile
 
 if TYPE_CHECKING:
     from ...reduction import Reduction
@@ -60,11 +60,11 @@ def outline(document: Document) -> str:
     return json.dumps({"places": document.places, "tables": tables})
 
 
-def excerpts(shelf: Shelf, pieces: Iterable[Piece], shelves: Iterable[Shelf]) -> Iterator[Excerpt]:
-    """The pieces in reading order, joined where they touch and cut where the citation changes."""
-    for document, group in groupby(sorted(pieces), attrgetter("document")):
-        (entry,) = shelf.entries("id = ?", document)
-        name, details = _distinct_name(entry.key, shelves), json.loads(entry.details)
+def excerpts(file: LibraryFile, chunks: Iterable[Chunk], files: Iterable[LibraryFile]) -> Iterator[Excerpt]:
+    """The chunks in reading order, joined where they touch and cut where the citation changes."""
+    for document, group in groupby(sorted(chunks), attrgetter("document")):
+        (row,) = file.documents("id = ?", document)
+        name, details = _distinct_name(row.key, files), json.loads(row.details)
         places = details["places"]
         for start, end in _stretches(group, details["tables"]):
             first, last = bisect_right(places, start, key=itemgetter(0)), bisect_left(places, end, key=itemgetter(0))
@@ -72,13 +72,13 @@ def excerpts(shelf: Shelf, pieces: Iterable[Piece], shelves: Iterable[Shelf]) ->
             labels = Document(name, "", inside).labels
             edges = [*(start + at for at, _ in labels), end]
             for (_, label), a, b in zip(labels, edges, edges[1:], strict=False):
-                text, in_table = shelf.text(document, a, b + 1), _header(details["tables"], a) is not None
-                yield Excerpt(Passage(name, entry.key, label, a, b), text[: b - a], in_table, len(text) == b - a)
+                text, in_table = file.text(document, a, b + 1), _header(details["tables"], a) is not None
+                yield Excerpt(Passage(name, row.key, label, a, b), text[: b - a], in_table, len(text) == b - a)
 
 
-def _stretches(pieces: Iterable[Piece], tables: list[list[int]]) -> list[tuple[int, int]]:
-    """Merged spans of the pieces, and of the title and header of each table that one starts in."""
-    spans = [(piece.start, piece.start + len(piece.text)) for piece in pieces]
+def _stretches(chunks: Iterable[Chunk], tables: list[list[int]]) -> list[tuple[int, int]]:
+    """Merged spans of the chunks, and of the title and header of each table that one starts in."""
+    spans = [(chunk.start, chunk.start + len(chunk.text)) for chunk in chunks]
     merged: list[tuple[int, int]] = []
     for start, end in sorted([*spans, *filter(None, (_header(tables, start) for start, _ in spans))]):
         if merged and start <= merged[-1][1]:
@@ -96,12 +96,12 @@ def _header(tables: list[list[int]], offset: int) -> tuple[int, int] | None:
     return None
 
 
-def _distinct_name(key: str, shelves: Iterable[Shelf]) -> str:
+def _distinct_name(key: str, files: Iterable[LibraryFile]) -> str:
     """The file's name, with as many folders as tell it from the others of that name."""
     parts = PurePath(key).parts
     for depth in range(1, len(parts)):
         ending = PurePath(*parts[-depth:])
-        if all(other == key for shelf in shelves for other in shelf.keys_ending(f"{os.sep}{ending}")):
+        if all(other == key for file in files for other in file.keys_ending(f"{os.sep}{ending}")):
             return ending.as_posix()
     return key
 

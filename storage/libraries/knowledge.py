@@ -15,8 +15,8 @@ from ...readers import read, walk
 from ...readers.limits import FILE_BYTES
 from . import fulltext
 from .excerpts import Excerpt, Found, excerpts, outline, select
+from .files import Chunk, LibraryFile
 from .library import Library
-from .shelf import Piece, Shelf
 
 _PASSAGE_TOKENS = 250
 _CANDIDATE_BUDGETS = 8  # `reduce` chooses among matches of this many times the budget
@@ -55,15 +55,15 @@ class KnowledgeStore(Library):
     ) -> Ingested:
         """Store files and folders. `progress` hears of each file: added, replaced, unchanged or failed."""
         report = Ingested()
-        with self._writing(user) as shelf:
+        with self._writing(user) as file:
             for path in walk([paths] if isinstance(paths, str | Path) else paths):
                 try:
-                    outcome = _store(shelf, path)
+                    outcome = _store(file, path)
                 except InputError as error:
                     outcome = "failed"
                     report.failed.append((path, str(error)))
                 else:
-                    self._embed(shelf)
+                    self._embed(file)
                     getattr(report, outcome).append(path)
                 if progress:
                     progress(path, outcome)
@@ -87,57 +87,57 @@ class KnowledgeStore(Library):
         words = reduction.search_terms(" ".join([query, *terms]))
         limit = max(min(_CANDIDATE_BUDGETS * budget, budget + _MOST_SPARE_TOKENS) // _PASSAGE_TOKENS, 32)
         with self._visible(user) as visible, ExitStack() as snapshots:
-            shelves = list(visible.values())
-            for shelf in shelves:
-                snapshots.enter_context(shelf.transaction("DEFERRED"))
-            by_words = {shelf: _by_words(shelf, words, limit) for shelf in shelves}
+            files = list(visible.values())
+            for file in files:
+                snapshots.enter_context(file.transaction("DEFERRED"))
+            by_words = {file: _by_words(file, words, limit) for file in files}
             # `reduce` ranks by words, so what is found by meaning has a share of the budget to itself.
             share = budget // 4 if any(by_words.values()) else budget
-            by_meaning = self._by_meaning(shelves, query, share)
-            first = select(_excerpts(by_meaning, shelves), partial(reduce, budget=share))
-            rest = _excerpts({shelf: by_words[shelf] - by_meaning.get(shelf, set()) for shelf in shelves}, shelves)
+            by_meaning = self._by_meaning(files, query, share)
+            first = select(_excerpts(by_meaning, files), partial(reduce, budget=share))
+            rest = _excerpts({file: by_words[file] - by_meaning.get(file, set()) for file in files}, files)
         left = budget - (reduction.count_tokens(first.text, model) + 2 if first.text else 0)
         second = select(rest, partial(reduce, budget=left)) if left > 0 else Found()
         return Found("\n\n".join(filter(None, [first.text, second.text])), first.passages + second.passages)
 
     def documents(self, user: str | None = None) -> list[StoredDocument]:
         """The user's own documents, then the shared ones."""
-        with self._visible(user) as shelves:
-            stored = [(entry.key, owner) for owner, shelf in shelves.items() for entry in shelf.entries()]
+        with self._visible(user) as files:
+            stored = [(row.key, owner) for owner, file in files.items() for row in file.documents()]
         return [StoredDocument(Path(key).name, key, owner) for key, owner in stored]
 
     def remove(self, name_or_path: str | Path, user: str | None = None) -> None:
         """Remove one of the user's own documents or, with no user, a shared one."""
         name = _storable(Path(name_or_path))
-        with self._visible(user) as shelves:
-            shelf = shelves.get(user)
-            named = shelf.keys_ending(os.sep + name) if shelf else []
+        with self._visible(user) as files:
+            file = files.get(user)
+            named = file.keys_ending(os.sep + name) if file else []
             if len(named) > 1:
                 raise InputError(f"Several documents are called {name!r}. Give a path, such as {named[0]!r}.")
             key = named[0] if named else _key(Path(name_or_path))
-            if not (shelf and shelf.entries("key = ?", key)):
+            if not (file and file.documents("key = ?", key)):
                 whose = "shared document" if user is None else "document of this user"
                 raise InputError(f"No {whose} is called {name!r}. List the documents to see their names.")
-            self._delete(shelf, key)
+            self._delete(file, key)
 
-    def _by_meaning(self, shelves: list[Shelf], query: str, budget: int) -> dict[Shelf, set[Piece]]:
+    def _by_meaning(self, files: list[LibraryFile], query: str, budget: int) -> dict[LibraryFile, set[Chunk]]:
         """As many of the closest passages as `budget` holds, and at least one."""
-        if not (self._vectors and shelves and budget):
+        if not (self._vectors and files and budget):
             return {}
         vector, limit = self._vectors.embedder.query(query), max(budget // _PASSAGE_TOKENS, 1)
-        hits = [(shelf, *hit) for shelf in shelves for hit in self._vectors.nearest(shelf, query, vector, limit)]
+        hits = [(file, *hit) for file in files for hit in self._vectors.nearest(file, query, vector, limit)]
         closest = sorted(hits, key=lambda hit: -hit[2])[:limit]
-        return {shelf: {piece for owner, piece, _ in closest if owner is shelf} for shelf in shelves}
+        return {file: {chunk for owner, chunk, _ in closest if owner is file} for file in files}
 
 
-def _store(shelf: Shelf, path: Path) -> str:
+def _store(file: LibraryFile, path: Path) -> str:
     key, digest = _key(path), _digest(path)
-    old = shelf.entries("key = ?", key)
+    old = file.documents("key = ?", key)
     if old and digest and old[0].digest == digest:
         return "unchanged"
     document = read(path)
     texts = [document.text[start:end] for start, end in reduction.split(document.text, _PASSAGE_TOKENS)]
-    shelf.put(key, digest, outline(document), texts)
+    file.put(key, digest, outline(document), texts)
     return "replaced" if old else "added"
 
 
@@ -159,11 +159,11 @@ def _storable(path: Path) -> str:
     return str(path).encode(errors="backslashreplace").decode()
 
 
-def _by_words(shelf: Shelf, words: list[str], limit: int) -> set[Piece]:
+def _by_words(file: LibraryFile, words: list[str], limit: int) -> set[Chunk]:
     """The passages that match best, with their neighbours: an answer often lies just beside the words."""
-    ids = fulltext.best(shelf.db, words, limit)
-    return set(shelf.pieces({id + step for id in ids for step in (-1, 0, 1)}))
+    ids = fulltext.best(file.db, words, limit)
+    return set(file.chunks({id + step for id in ids for step in (-1, 0, 1)}))
 
 
-def _excerpts(pieces: dict[Shelf, set[Piece]], shelves: list[Shelf]) -> list[Excerpt]:
-    return [excerpt for shelf, own in pieces.items() for excerpt in excerpts(shelf, own, shelves)]
+def _excerpts(chunks: dict[LibraryFile, set[Chunk]], files: list[LibraryFile]) -> list[Excerpt]:
+    return [excerpt for file, own in chunks.items() for excerpt in excerpts(file, own, files)]

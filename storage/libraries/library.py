@@ -1,4 +1,4 @@
-"""What the two libraries have in common: a shared shelf, a shelf for each user, and an optional embedding model."""
+"""What the two libraries have in common: a shared file, a file for each user, and an optional embedding model."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from ...core.errors import InputError
-from .shelf import Shelf, erase_shelf, open_shelf
+from .files import LibraryFile, erase_file, open_file
 
 if TYPE_CHECKING:
     from langchain_core.embeddings import Embeddings
@@ -42,10 +42,10 @@ class Library:
         if not user:
             raise InputError("No user was named. Name the user to forget.")
         if (path := self._path(user)).exists():
-            with open_shelf(path) as shelf:
-                if vectors := self._remote(shelf):
-                    vectors.erase(shelf)
-            erase_shelf(path)
+            with open_file(path) as file:
+                if vectors := self._remote(file):
+                    vectors.erase(file)
+            erase_file(path)
 
     def close(self) -> None:
         """A library holds its files only during a call, so nothing is left to release."""
@@ -57,38 +57,38 @@ class Library:
         return self._root / f"{name}.sqlite"
 
     @contextmanager
-    def _visible(self, user: str | None) -> Iterator[dict[str | None, Shelf]]:
-        """The shelves that `user` may read, by owner, their own first. Reading creates none."""
+    def _visible(self, user: str | None) -> Iterator[dict[str | None, LibraryFile]]:
+        """The files that `user` may read, by owner, their own first. Reading creates none."""
         paths = {owner: self._path(owner) for owner in (user, None)}
         with ExitStack() as stack:
-            yield {owner: stack.enter_context(open_shelf(path)) for owner, path in paths.items() if path.exists()}
+            yield {owner: stack.enter_context(open_file(path)) for owner, path in paths.items() if path.exists()}
 
     @contextmanager
-    def _writing(self, user: str | None) -> Iterator[Shelf]:
-        """The user's shelf, to add to. What an interrupted call left undone is finished first."""
+    def _writing(self, user: str | None) -> Iterator[LibraryFile]:
+        """The user's file, to add to. What an interrupted call left undone is finished first."""
         if self._vectors:
-            with self._visible(user) as shelves:
-                for shelf in shelves.values():
-                    self._vectors.check(shelf)
-        with open_shelf(self._path(user)) as shelf:
-            self._remote(shelf)
-            self._embed(shelf)
-            yield shelf
+            with self._visible(user) as files:
+                for file in files.values():
+                    self._vectors.check(file)
+        with open_file(self._path(user)) as file:
+            self._remote(file)
+            self._embed(file)
+            yield file
 
-    def _embed(self, shelf: Shelf) -> None:
+    def _embed(self, file: LibraryFile) -> None:
         if self._vectors:
-            self._vectors.update(shelf)
+            self._vectors.update(file)
 
-    def _delete(self, shelf: Shelf, key: str) -> None:
-        vectors = self._remote(shelf)
-        shelf.delete(key)
+    def _delete(self, file: LibraryFile, key: str) -> None:
+        vectors = self._remote(file)
+        file.delete(key)
         if vectors:
-            vectors.purge(shelf)
-        shelf.unbind()
+            vectors.purge(file)
+        file.unbind()
 
-    def _remote(self, shelf: Shelf) -> Vectors | None:
-        """The way to the vector store that has a copy of this shelf, if one has. A change must reach the copy."""
-        if (store := shelf.setting("vector_store")) is None:
+    def _remote(self, file: LibraryFile) -> Vectors | None:
+        """The way to the vector store that has a copy of this file, if one has. A change must reach the copy."""
+        if (store := file.setting("vector_store")) is None:
             return None
         if self._vectors is None or self._vectors.store_name != store:
             raise InputError(f"{self.namespace} keeps a copy of this in {store}. Connect that store and try again.")

@@ -1,4 +1,4 @@
-"""Finding passages by meaning. Their vectors are on the shelf itself, or in a LangChain vector store."""
+"""Finding passages by meaning. Their vectors are in the library file itself, or in a LangChain vector store."""
 
 import json
 import logging
@@ -15,8 +15,8 @@ from langchain_core.vectorstores import VectorStore
 
 from ...core.errors import InputError
 from .embedder import CLOSE, Embedder, Floats, reported, sendable
+from .files import Chunk, LibraryFile
 from .pinecone import PineconeStore
-from .shelf import Piece, Shelf
 
 log = logging.getLogger(__name__)
 _BATCH = 128
@@ -41,9 +41,9 @@ class Vectors:
                 return f"the Pinecone index at {self._store.host}"
         return None if self._store is None else type(self._store).__name__
 
-    def check(self, shelf: Shelf) -> None:
-        """Refuse a shelf that another model embedded, or whose vectors are elsewhere."""
-        if (model := shelf.setting("model")) is None:
+    def check(self, file: LibraryFile) -> None:
+        """Refuse a file that another model embedded, or whose vectors are elsewhere."""
+        if (model := file.setting("model")) is None:
             return
         if not self.embedder.is_same(*model):
             other = "a different model of that name" if model[0] == self.embedder.name else self.embedder.name
@@ -51,89 +51,89 @@ class Vectors:
                 f"This library was embedded with {model[0]} ({len(model[1])} dimensions), not with {other}. "
                 "Use that model, or remove the content and add it again."
             )
-        if (store := shelf.setting("vector_store")) != self.store_name:
+        if (store := file.setting("vector_store")) != self.store_name:
             raise InputError(
                 f"This library keeps its vectors in {store or 'its own file'}, not in "
                 f"{self.store_name or 'its own file'}. Use the same setting, or remove the content and add it again."
             )
 
-    def update(self, shelf: Shelf) -> None:
+    def update(self, file: LibraryFile) -> None:
         """Embed the passages that have no vector yet. Each step can be repeated, so a crash loses nothing."""
-        self.purge(shelf)
-        while pieces := _waiting(shelf):
-            self._claim(shelf)
-            texts = [self.embedder.scrub(piece.text) for piece in pieces]
-            blobs: Sequence[bytes | None] = [None] * len(pieces)
+        self.purge(file)
+        while chunks := _waiting(file):
+            self._claim(file)
+            texts = [self.embedder.scrub(chunk.text) for chunk in chunks]
+            blobs: Sequence[bytes | None] = [None] * len(chunks)
             if self._store is None:
                 blobs = [row.tobytes() for row in self.embedder.passages(texts)]
             else:
-                key = shelf.setting("id")
-                tags = [{"shelf": key, "passage": str(piece.id)} for piece in pieces]
+                key = file.setting("id")
+                tags = [{"shelf": key, "passage": str(chunk.id)} for chunk in chunks]
                 with reported("The vector store"):
-                    self._store.add_texts(texts, tags, ids=[_id(key, piece.id) for piece in pieces], **self._scope)
-            with shelf.transaction():
-                for piece, blob in zip(pieces, blobs, strict=True):
-                    if shelf.pieces([piece.id]):
-                        shelf.db.execute("INSERT OR REPLACE INTO vectors VALUES (?, ?)", (piece.id, blob))
+                    self._store.add_texts(texts, tags, ids=[_id(key, chunk.id) for chunk in chunks], **self._scope)
+            with file.transaction():
+                for chunk, blob in zip(chunks, blobs, strict=True):
+                    if file.chunks([chunk.id]):
+                        file.db.execute("INSERT OR REPLACE INTO vectors VALUES (?, ?)", (chunk.id, blob))
                     elif self._store is not None:  # another process removed it meanwhile
-                        shelf.db.execute("INSERT OR IGNORE INTO stale VALUES (?)", (piece.id,))
+                        file.db.execute("INSERT OR IGNORE INTO stale VALUES (?)", (chunk.id,))
 
-    def purge(self, shelf: Shelf) -> None:
-        """Delete from the vector store what was deleted from the shelf."""
-        if stale := shelf.db.execute("SELECT passage FROM stale").fetchall():
-            self._drop(shelf, stale)
-            with shelf.transaction():
-                shelf.db.executemany("DELETE FROM stale WHERE passage = ?", stale)
+    def purge(self, file: LibraryFile) -> None:
+        """Delete from the vector store what was deleted from the file."""
+        if stale := file.db.execute("SELECT passage FROM stale").fetchall():
+            self._drop(file, stale)
+            with file.transaction():
+                file.db.executemany("DELETE FROM stale WHERE passage = ?", stale)
 
-    def erase(self, shelf: Shelf) -> None:
-        self._drop(shelf, shelf.db.execute("SELECT id FROM passages UNION SELECT passage FROM stale").fetchall())
+    def erase(self, file: LibraryFile) -> None:
+        self._drop(file, file.db.execute("SELECT id FROM passages UNION SELECT passage FROM stale").fetchall())
 
-    def nearest(self, shelf: Shelf, text: str, query: Floats, limit: int) -> list[tuple[Piece, float]]:
+    def nearest(self, file: LibraryFile, text: str, query: Floats, limit: int) -> list[tuple[Chunk, float]]:
         """Up to `limit` passages that are close to `text`, whose vector is `query`, with their closeness."""
-        self.check(shelf)
-        if _waiting(shelf):
+        self.check(file)
+        if _waiting(file):
             log.warning("Some of the library is not embedded, and is found by its words alone. Ingest again to fix it.")
-        if shelf.setting("model") is None:
+        if file.setting("model") is None:
             return []
-        ids = self._scan(shelf, query, limit) if self._store is None else self._ask(self._store, shelf, text, limit)
-        if not (pieces := shelf.pieces(ids)):
+        ids = self._scan(file, query, limit) if self._store is None else self._ask(self._store, file, text, limit)
+        if not (chunks := file.chunks(ids)):
             return []
         if self._store is None:
             read = "SELECT vector FROM vectors WHERE passage = ?"
-            vectors = _matrix([shelf.db.execute(read, (piece.id,)).fetchone()[0] for piece in pieces])
+            vectors = _matrix([file.db.execute(read, (chunk.id,)).fetchone()[0] for chunk in chunks])
         else:  # stores disagree on what a score means, and even on whether more is better
-            vectors = self.embedder.passages([piece.text for piece in pieces])
-        scored = zip(pieces, self.embedder.closeness(query, vectors).tolist(), strict=True)
-        return [(piece, closeness) for piece, closeness in scored if closeness >= CLOSE]
+            vectors = self.embedder.passages([chunk.text for chunk in chunks])
+        scored = zip(chunks, self.embedder.closeness(query, vectors).tolist(), strict=True)
+        return [(chunk, closeness) for chunk, closeness in scored if closeness >= CLOSE]
 
-    def _claim(self, shelf: Shelf) -> None:
+    def _claim(self, file: LibraryFile) -> None:
         settings: dict[str, Any] = {"model": [self.embedder.name, self.embedder.fingerprint]}
         if self.store_name:
             settings["vector_store"] = self.store_name
-        with shelf.transaction():
-            self.check(shelf)
+        with file.transaction():
+            self.check(file)
             rows = [(name, json.dumps(value)) for name, value in settings.items()]
-            shelf.db.executemany("INSERT OR IGNORE INTO settings VALUES (?, ?)", rows)
+            file.db.executemany("INSERT OR IGNORE INTO settings VALUES (?, ?)", rows)
 
-    def _drop(self, shelf: Shelf, rows: list[tuple[int]]) -> None:
+    def _drop(self, file: LibraryFile, rows: list[tuple[int]]) -> None:
         assert self._store is not None
-        key = shelf.setting("id")
+        key = file.setting("id")
         for at in range(0, len(rows), _BATCH):
             with reported("The vector store"):
-                self._store.delete([_id(key, piece) for (piece,) in rows[at : at + _BATCH]], **self._scope)
+                self._store.delete([_id(key, chunk) for (chunk,) in rows[at : at + _BATCH]], **self._scope)
 
-    def _scan(self, shelf: Shelf, query: Floats, limit: int) -> list[int]:
+    def _scan(self, file: LibraryFile, query: Floats, limit: int) -> list[int]:
         best: list[tuple[int, float]] = []
-        cursor = shelf.db.execute("SELECT passage, vector FROM vectors")
+        cursor = file.db.execute("SELECT passage, vector FROM vectors")
         while rows := cursor.fetchmany(512):
             ids, blobs = zip(*rows, strict=True)
             best = nlargest(limit, [*best, *zip(ids, (_matrix(blobs) @ query).tolist(), strict=True)], itemgetter(1))
-        return [piece for piece, _ in best]
+        return [chunk for chunk, _ in best]
 
-    def _ask(self, store: VectorStore, shelf: Shelf, text: str, limit: int) -> list[int]:
-        """Ids alone are taken from the store, and looked up on this shelf, so no filter is trusted with privacy."""
-        key = shelf.setting("id")
-        (wanted,) = shelf.db.execute("SELECT count(*) FROM (SELECT 1 FROM vectors LIMIT ?)", (limit,)).fetchone()
+    def _ask(self, store: VectorStore, file: LibraryFile, text: str, limit: int) -> list[int]:
+        """Ids alone are taken from the store, and looked up in this file, so no filter is trusted with privacy."""
+        key = file.setting("id")
+        (wanted,) = file.db.execute("SELECT count(*) FROM (SELECT 1 FROM vectors LIMIT ?)", (limit,)).fetchone()
 
         def ask(k: int, **options: Any) -> tuple[list[int], int]:
             hits = store.similarity_search(sendable(self.embedder.scrub(text)), k=k, **options, **self._scope)
@@ -154,15 +154,15 @@ class Vectors:
                 k = min(4 * k, _WIDEST)
 
 
-def _waiting(shelf: Shelf) -> list[Piece]:
+def _waiting(file: LibraryFile) -> list[Chunk]:
     """The next passages to embed. They are embedded in order, so these follow the last one that has a vector."""
     find = "SELECT * FROM passages WHERE id > (SELECT coalesce(max(passage), 0) FROM vectors) ORDER BY id LIMIT ?"
-    return [Piece(*row) for row in shelf.db.execute(find, (_BATCH,))]
+    return [Chunk(*row) for row in file.db.execute(find, (_BATCH,))]
 
 
-def _id(shelf: str, piece: int) -> str:
+def _id(file: str, chunk: int) -> str:
     """A UUID, which is the one form of id that every store accepts."""
-    return str(uuid5(UUID(shelf), str(piece)))
+    return str(uuid5(UUID(file), str(chunk)))
 
 
 def _matrix(blobs: Sequence[bytes]) -> Floats:

@@ -1,4 +1,4 @@
-"""A shelf: one owner's part of a library, in an SQLite file of its own.
+"""One owner's part of a library, in an SQLite file of its own.
 
 A file per owner keeps users apart with no filter to get wrong, and erasing a user is deleting a file.
 """
@@ -35,7 +35,7 @@ COMMIT;
 """
 
 
-class Entry(NamedTuple):
+class DocumentRow(NamedTuple):
     """A stored document. `key` identifies it, and `details` is its library's own JSON."""
 
     id: int
@@ -44,8 +44,8 @@ class Entry(NamedTuple):
     details: str
 
 
-class Piece(NamedTuple):
-    """A stored passage. A document's pieces have consecutive ids, and together they are its text."""
+class Chunk(NamedTuple):
+    """A stored stretch of text. A document's chunks have consecutive ids, and together they are its text."""
 
     id: int
     document: int
@@ -53,7 +53,7 @@ class Piece(NamedTuple):
     text: str
 
 
-class Shelf:
+class LibraryFile:
     def __init__(self, path: Path, db: sqlite3.Connection) -> None:
         self.path, self.db = path, db
 
@@ -67,19 +67,19 @@ class Shelf:
         row = self.db.execute("SELECT value FROM settings WHERE name = ?", (name,)).fetchone()
         return json.loads(row[0]) if row else None
 
-    def entries(self, where: str = "1", *values: object) -> list[Entry]:
+    def documents(self, where: str = "1", *values: object) -> list[DocumentRow]:
         rows = self.db.execute(f"SELECT id, key, digest, details FROM documents WHERE {where} ORDER BY key", values)
-        return [Entry(*row) for row in rows]
+        return [DocumentRow(*row) for row in rows]
 
     def keys_ending(self, ending: str) -> list[str]:
         """Two at most, which tells whether an ending names one document."""
         find = "SELECT key FROM documents WHERE reversed_key BETWEEN ? AND ? LIMIT 2"
         return [key for (key,) in self.db.execute(find, (ending[::-1], ending[::-1] + "\U0010ffff"))]
 
-    def pieces(self, ids: Iterable[int]) -> list[Piece]:
+    def chunks(self, ids: Iterable[int]) -> list[Chunk]:
         """Those that still exist, in the order asked."""
         rows = (self.db.execute("SELECT * FROM passages WHERE id = ?", (id,)).fetchone() for id in ids)
-        return [Piece(*row) for row in rows if row]
+        return [Chunk(*row) for row in rows if row]
 
     def text(self, document: int, start: int, end: int) -> str:
         rows = self.db.execute(
@@ -97,9 +97,9 @@ class Shelf:
             row = (key, digest, details, key[::-1])
             document = add("INSERT INTO documents VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
             start = 0
-            for piece, text in enumerate(texts, (document or 0) * fulltext.IDS_PER_DOCUMENT):
-                add("INSERT INTO passages VALUES (?, ?, ?, ?)", (piece, document, start, text))
-                add("INSERT INTO words (rowid, text) VALUES (?, ?)", (piece, fulltext.indexed(text)))
+            for chunk, text in enumerate(texts, (document or 0) * fulltext.IDS_PER_DOCUMENT):
+                add("INSERT INTO passages VALUES (?, ?, ?, ?)", (chunk, document, start, text))
+                add("INSERT INTO words (rowid, text) VALUES (?, ?)", (chunk, fulltext.indexed(text)))
                 start += len(text)
 
     def delete(self, key: str) -> None:
@@ -107,33 +107,33 @@ class Shelf:
             self._delete(key)
 
     def unbind(self) -> None:
-        """An emptied shelf is free to take another model or vector store."""
+        """An emptied file is free to take another model or vector store."""
         used = "SELECT 1 FROM passages UNION ALL SELECT 1 FROM stale"
         self.db.execute(f"DELETE FROM settings WHERE name != 'id' AND NOT EXISTS ({used})")
 
     def _delete(self, key: str) -> None:
         run = self.db.execute
         old = run("SELECT p.id, text FROM passages p JOIN documents d ON d.id = document WHERE key = ?", (key,))
-        for piece, text in old.fetchall():
-            run("INSERT INTO words (words, rowid, text) VALUES ('delete', ?, ?)", (piece, fulltext.indexed(text)))
-            run("DELETE FROM passages WHERE id = ?", (piece,))
-            run("DELETE FROM vectors WHERE passage = ?", (piece,))
-            run("INSERT OR IGNORE INTO stale SELECT ? FROM settings WHERE name = 'vector_store'", (piece,))
+        for chunk, text in old.fetchall():
+            run("INSERT INTO words (words, rowid, text) VALUES ('delete', ?, ?)", (chunk, fulltext.indexed(text)))
+            run("DELETE FROM passages WHERE id = ?", (chunk,))
+            run("DELETE FROM vectors WHERE passage = ?", (chunk,))
+            run("INSERT OR IGNORE INTO stale SELECT ? FROM settings WHERE name = 'vector_store'", (chunk,))
         run("DELETE FROM documents WHERE key = ?", (key,))
 
 
 @contextmanager
-def open_shelf(path: Path) -> Iterator[Shelf]:
-    """Open a shelf for one operation, creating it if need be."""
+def open_file(path: Path) -> Iterator[LibraryFile]:
+    """Open a library file for one operation, creating it if need be."""
     try:
         with closing(_connect(path)) as db:
-            yield Shelf(path, db)
+            yield LibraryFile(path, db)
     except sqlite3.DatabaseError as error:
         remedy = "Check the disk, or delete the file and add its content again."
         raise ContextEngineError(f"Cannot use the library file {path}: {error}. {remedy}") from error
 
 
-def erase_shelf(path: Path) -> None:
+def erase_file(path: Path) -> None:
     with _lock(path):
         for suffix in ("-wal", "-shm", ""):
             Path(f"{path}{suffix}").unlink(missing_ok=True)
