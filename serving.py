@@ -26,6 +26,7 @@ from .core.errors import AccessError, InputError, explain
 from .core.settings import Settings
 from .readers import Document, read
 from .readers.folders import inside
+from .readers.reducing import reduce_document
 
 if TYPE_CHECKING:
     from .engine import Engine
@@ -78,7 +79,10 @@ class _Tool:
 
 
 class Toolbox:
-    """The tools of one server. It takes the folders that it may read, and the parts and settings of an `Engine`."""
+    """The tools of one server. It takes the folders that it may read, and the parts and settings of an `Engine`.
+
+    It dispatches calls itself: the library's `MCPServer` drops a misspelt argument, and would answer without the file.
+    """
 
     def __init__(self, folders: Sequence[str | Path] = (), **parts: Any) -> None:
         self._folders = [Path(folder).expanduser().resolve() for folder in folders]
@@ -142,9 +146,7 @@ class Toolbox:
         return tools
 
     def _reduce(self, given: Reduce) -> types.CallToolResult:
-        document = self._document(given)
-        is_cited = document.places and reduction.count_tokens(document.text) > given.budget
-        cut = reduction.reduce(document.text, given.objective, given.budget, places=document.labels if is_cited else ())
+        cut = reduce_document(self._document(given), given.objective, given.budget)
         return _result(cut.text, text=cut.text, tokens_before=cut.tokens_before, tokens_after=cut.tokens_after)
 
     def _count(self, given: Count) -> types.CallToolResult:

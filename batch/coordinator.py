@@ -15,10 +15,10 @@ from ..core.errors import ContextEngineError, InputError
 from ..models.endpoint import HOW_TO_CONNECT
 from ..readers.document import printable
 from ..readers.files import load, walk
-from .crews import hire
-from .job import Crew, Job, Outcome, Report, WorkerDiedError, fingerprint
-from .output import Output, absolute
-from .summary import Spend, Summary
+from .job import Job, Outcome, Pool, Report, WorkerDiedError, fingerprint
+from .pools import open_pool
+from .results import ResultsFile, absolute
+from .summary import BatchSummary, Spend
 
 MOST_AT_ONCE = 1000
 MOST_REFUSED = 50  # reports in a row
@@ -41,7 +41,7 @@ def run_batch(
     tokens_per_minute: float | None = None,
     on_progress: OnProgress | None = None,
     **parts: Any,
-) -> Summary:
+) -> BatchSummary:
     """Work toward one goal for each file, and write a line to `out` for each. The same call again resumes.
 
     `parts` are those of `Engine`. `on_progress` is told the files done, their total, and the error of one that failed.
@@ -55,10 +55,10 @@ def run_batch(
         raise InputError("A limit of 0 a minute lets nothing through. Give a higher one, or none.")
     if schema is not None and not isinstance(schema, dict):
         schema = TypeAdapter(schema).json_schema()
-    output = Output(out)
-    files = _files([paths] if isinstance(paths, str | Path) else list(paths), output.path)
-    with output, closing(hire(parts, scheduler, processes, min(concurrency, len(files)))) as crew:
-        settings, max_cost, is_shared = crew.submit("describe").result()
+    results = ResultsFile(out)
+    files = _files([paths] if isinstance(paths, str | Path) else list(paths), results.path)
+    with results, closing(open_pool(parts, scheduler, processes, min(concurrency, len(files)))) as pool:
+        settings, max_cost, is_shared = pool.submit("describe").result()
         models = {name: settings[name] for name in ("model", "summarizer_model")}
         job = Job("", goal.strip(), plan, schema, models, max_cost, requests_per_minute, tokens_per_minute)
         if settings["model"] is None and settings["strategy"] != "extract":
@@ -66,8 +66,8 @@ def run_batch(
             raise InputError(f"There is no model{where}. {HOW_TO_CONNECT} For extracts alone, pass --strategy extract.")
         if scheduler and job.has_limits and not is_shared:
             raise InputError("Workers share limits through a database. Set CONTEXT_ENGINE_DATABASE_URL on each.")
-        output.resume({"goal": job.goal, "plan": plan, "schema": schema} | settings, files)
-        batch = _Batch(crew, _planned(replace(job, id=output.notes.id), crew, output), output, files, on_progress)
+        results.resume({"goal": job.goal, "plan": plan, "schema": schema} | settings, files)
+        batch = _Batch(pool, _planned(replace(job, id=results.manifest.id), pool, results), results, files, on_progress)
         return batch.run(concurrency)
 
 
@@ -82,19 +82,19 @@ def _files(paths: list[str | Path], out: Path) -> dict[str, str]:
     return files
 
 
-def _planned(job: Job, crew: Crew, output: Output) -> Job:
-    notes = output.notes
-    if notes.plan is None:
-        notes.plan, notes.planning = crew.submit("plan", job).result()
-        output.save_notes()
-    return replace(job, plan=notes.plan)
+def _planned(job: Job, pool: Pool, results: ResultsFile) -> Job:
+    manifest = results.manifest
+    if manifest.plan is None:
+        manifest.plan, manifest.planning = pool.submit("plan", job).result()
+        results.save_manifest()
+    return replace(job, plan=manifest.plan)
 
 
 class _Batch:
     def __init__(
-        self, crew: Crew, job: Job, output: Output, files: dict[str, str], on_progress: OnProgress | None
+        self, pool: Pool, job: Job, results: ResultsFile, files: dict[str, str], on_progress: OnProgress | None
     ) -> None:
-        self._crew, self._job, self._output, self._files, self._on_progress = crew, job, output, files, on_progress
+        self._pool, self._job, self._results, self._files, self._on_progress = pool, job, results, files, on_progress
         self._counts: Counter[str] = Counter()
         self._suspects: list[str] = []  # their worker died
         self._stopped: str | None = None
@@ -102,19 +102,19 @@ class _Batch:
         self._refused = 0
         self._spent, self._dearest = self._spend().cost or 0, 0.0
 
-    def run(self, concurrency: int) -> Summary:
+    def run(self, concurrency: int) -> BatchSummary:
         unseen = iter(self._files)
         try:
             if self._job.max_cost is not None:
-                self._crew.submit("open_purse", self._job, self._spent).result()
+                self._pool.submit("open_purse", self._job, self._spent).result()
             self._work(unseen, concurrency, is_alone=False)
             # One at a time, a file that crashes its worker takes no other along.
             self._work(self._suspects, 1, is_alone=True)
-            self._output.finish()
+            self._results.finish()
         except ContextEngineError as error:
             self._stopped = self._stopped or str(error)
-        entries = self._output.entries
-        self._counts["resumed"] += sum(path in entries and entries[path].completed for path in unseen)
+        lines = self._results.lines
+        self._counts["resumed"] += sum(path in lines and lines[path].completed for path in unseen)
         return self._summary()
 
     def _work(self, paths: Iterable[str], concurrency: int, is_alone: bool) -> None:
@@ -122,7 +122,7 @@ class _Batch:
         waiting = self._unfinished(paths)
         while True:
             while not self._stopped and len(running) < self._width(concurrency) and (task := next(waiting, None)):
-                running[self._crew.submit("run", self._job, *task)] = task[0]
+                running[self._pool.submit("run", self._job, *task)] = task[0]
             patience = self._deadline and self._deadline - time.monotonic()
             if not (finished := wait(running, patience, FIRST_COMPLETED).done):
                 return
@@ -139,7 +139,7 @@ class _Batch:
                 self._record(Report(source, path, ""), Outcome.failed(f"Cannot read {printable(source)}: {error}"))
                 continue
             report = Report(source, path, fingerprint(data))
-            if self._output.is_done(report):
+            if self._results.is_done(report):
                 self._count("resumed")
             else:
                 yield report, data
@@ -163,7 +163,7 @@ class _Batch:
             # At the cost limit, the calls in flight are paid for, so they may end in their own time.
             self._stopped, self._deadline = outcome.stop, None if outcome.over_limit else time.monotonic() + _GRACE
         # Reports that failed before do not count, or a rerun might never get past them.
-        self._refused = self._refused + (report.path not in self._output.entries) if outcome.refusal else 0
+        self._refused = self._refused + (report.path not in self._results.lines) if outcome.refusal else 0
         if self._refused == MOST_REFUSED and not self._stopped:
             self._stopped = (
                 f"Calls failed for {MOST_REFUSED} reports in a row ({outcome.refusal}). Mend that, and rerun."
@@ -173,7 +173,7 @@ class _Batch:
         return self._record(report, outcome)
 
     def _record(self, report: Report, outcome: Outcome) -> None:
-        self._output.add(report, outcome)
+        self._results.add(report, outcome)
         if outcome.result["status"] == "completed":
             self._count("fallbacks" if outcome.fallback else "completed")
         elif not outcome.stop:
@@ -186,20 +186,22 @@ class _Batch:
             self._on_progress(self._counts.total(), len(self._files), error)
 
     def _spend(self) -> Spend:
-        return sum((entry.own + entry.earlier for entry in self._output.entries.values()), self._output.notes.planning)
+        return sum(
+            (saved.own + saved.earlier for saved in self._results.lines.values()), self._results.manifest.planning
+        )
 
-    def _summary(self) -> Summary:
-        counts, entries = self._counts, self._output.entries.values()
-        return Summary(
+    def _summary(self) -> BatchSummary:
+        counts, lines = self._counts, self._results.lines.values()
+        return BatchSummary(
             files=len(self._files),
             completed=counts["completed"] + counts["resumed"] + counts["fallbacks"],
             failed=counts["failed"],
             remaining=len(self._files) - counts.total(),
             resumed=counts["resumed"],
             fallbacks=counts["fallbacks"],
-            briefs=sum(entry.completed for entry in entries),
+            completed_lines=sum(saved.completed for saved in lines),
             spent=self._spend(),
-            whole=sum((entry.whole for entry in entries), Spend()),
+            whole=sum((saved.whole for saved in lines), Spend()),
             plan=self._job.plan["plan"],
             stopped=self._stopped,
         )

@@ -51,7 +51,7 @@ class WorkerDiedError(ContextEngineError):
     """The process that held a task was killed, or crashed."""
 
 
-class Crew(Protocol):
+class Pool(Protocol):
     def submit(self, task: str, *arguments: Any) -> "Future[Any]":
         """Call a method of `Worker`, somewhere."""
 

@@ -22,7 +22,7 @@ class Spend:
 
 
 @dataclass(frozen=True)
-class Summary:
+class BatchSummary:
     """The counts are of the files that were named. The sums cover every run on this output file."""
 
     files: int
@@ -31,7 +31,7 @@ class Summary:
     remaining: int  # not done, because the batch stopped
     resumed: int  # of the completed, those that an earlier run had finished
     fallbacks: int  # of the completed, those with an extract in the place of a summary
-    briefs: int  # the completed lines of the output
+    completed_lines: int  # the completed lines of the output
     spent: Spend  # on every call: the planner's, and those for failed and redone reports
     whole: Spend  # had each completed report been sent whole to the main model
     plan: Any
@@ -54,4 +54,4 @@ class Summary:
         return None if each is None else each * reports_a_day * DAYS_A_MONTH
 
     def _each(self, spend: Spend) -> float | None:
-        return spend.cost / self.briefs if self.briefs and spend.cost is not None else None
+        return spend.cost / self.completed_lines if self.completed_lines and spend.cost is not None else None

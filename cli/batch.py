@@ -10,7 +10,7 @@ from .options import AsJson, Plan, Schema, plan_in, schema_in, with_settings
 from .output import harmless, note, show_json
 
 if TYPE_CHECKING:
-    from ..batch import Summary
+    from ..batch import BatchSummary
 
 _ERRORS_SHOWN = 10
 
@@ -87,7 +87,7 @@ def batch(
     raise Exit(1 if summary.failed or summary.stopped else 0)
 
 
-def _derived(summary: "Summary", per_day: int) -> dict[str, Any]:
+def _derived(summary: "BatchSummary", per_day: int) -> dict[str, Any]:
     return {
         "saved_tokens": summary.saved_tokens,
         "saved_cost": summary.saved_cost,
@@ -97,14 +97,14 @@ def _derived(summary: "Summary", per_day: int) -> dict[str, Any]:
     }
 
 
-def _counts(summary: "Summary") -> str:
+def _counts(summary: "BatchSummary") -> str:
     kinds = {"in an earlier run": summary.resumed, "with a fallback, which a rerun redoes": summary.fallbacks}
     among = "; ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)
     rest = f", {summary.remaining:,} remaining" if summary.remaining else ""
     return f"{summary.completed:,} completed{among and f' ({among})'}, {summary.failed:,} failed{rest}"
 
 
-def _money(summary: "Summary", per_day: int) -> list[tuple[str, str]]:
+def _money(summary: "BatchSummary", per_day: int) -> list[tuple[str, str]]:
     from ..core.trace import dollars
     from .display import saving
 

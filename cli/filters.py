@@ -22,11 +22,9 @@ def reduce(
     """Cut a file to a budget, keeping the sentences that serve an objective. No model is called."""
     from dataclasses import fields
 
-    from .. import reduction
+    from ..readers.reducing import reduce_document
 
-    given = document(file)
-    places = given.labels if given.places and reduction.count_tokens(given.text, model) > budget else ()
-    cut = reduction.reduce(given.text, objective, budget, pin=pin or (), places=places, model=model)
+    cut = reduce_document(document(file), objective, budget, pin or (), model)
     if as_json:
         public = [field.name for field in fields(cut) if not field.name.startswith("_")]
         return show_json({name: getattr(cut, name) for name in (*public, "tokens_before")}, indent=None)

@@ -13,6 +13,7 @@ from typer import Context, Option
 
 from ..core.defaults import MAIN_MODEL, SUMMARIZER_MODEL
 from ..core.errors import InputError
+from .output import note
 
 if TYPE_CHECKING:
     from ..readers import Document
@@ -102,7 +103,10 @@ def opened_home(**given: Any) -> Iterator["Home"]:
 def document(path: str) -> "Document":
     from ..readers import read, read_stream
 
-    return read_stream(sys.stdin.buffer, "stdin") if path == "-" else read(path)
+    given = read_stream(sys.stdin.buffer, "stdin") if path == "-" else read(path)
+    for skipped in given.skipped:
+        note(f"Note: {skipped}")
+    return given
 
 
 def json_file(path: Path) -> Any:

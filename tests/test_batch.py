@@ -20,7 +20,7 @@ from texts import report, write_reports
 
 from context_engine import AgentRegistry, Engine, InputError, run_batch
 from context_engine.batch.job import Outcome, Report
-from context_engine.batch.output import Output
+from context_engine.batch.results import ResultsFile
 from context_engine.core.errors import AccountError
 from context_engine.readers import limits
 
@@ -139,7 +139,7 @@ def test_a_file_that_no_batch_wrote_is_left_alone(batch, text):
 
 
 def test_a_second_batch_on_one_output_is_refused(batch):
-    with Output(OUT), pytest.raises(InputError, match="Another batch"):
+    with ResultsFile(OUT), pytest.raises(InputError, match="Another batch"):
         batch()
 
 
@@ -284,13 +284,13 @@ def test_bad_arguments_are_refused_before_any_call(batch, server, bad):
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.text(st.characters() | st.just("\udc80")))), st.integers(0, 3000))
 def test_an_output_cut_at_any_byte_resumes_with_the_last_whole_line_of_each_file(written, cut):
     OUT.unlink(missing_ok=True)
-    with Output(OUT) as output:
+    with ResultsFile(OUT) as output:
         output.resume({}, ())
         for name, text in written:
             output.add(Report(name, name, ""), Outcome.failed(text))
     OUT.write_bytes(data := OUT.read_bytes()[:cut])
     whole = written[: data.count(b"\n") + bool(re.search(rb'"cost": 0}}}\Z', data))]
-    with Output(OUT) as output:
+    with ResultsFile(OUT) as output:
         output.resume({}, ())
     assert [(line["source"], line["error"]) for line in lines()] == sorted(dict(whole).items())
 

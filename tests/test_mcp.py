@@ -10,6 +10,7 @@ from contextlib import closing
 
 import pytest
 from mcp import Client, StdioServerParameters
+from mcp.server.mcpserver import MCPServer
 from scripted import WRITE, Reply, calling, failure
 from texts import FACT, report
 
@@ -173,6 +174,18 @@ def test_bad_input_is_a_tool_error_with_the_remedy(folder, name, arguments, word
     result = call(name, arguments, [folder])
     assert result.is_error
     assert words in said(result)
+
+
+def test_a_misspelt_argument_is_refused_where_the_librarys_own_dispatch_drops_it(folder):
+    """If the library comes to refuse it too, its dispatch can take the place of ours."""
+    library, misspelt = MCPServer("library"), {"goal": "Sum it up", "file": "report.md"}
+
+    @library.tool()
+    def run(goal: str, files: tuple[str, ...] = ()) -> str:
+        return f"{len(files)} files"
+
+    assert said(asyncio.run(library.call_tool("run", misspelt))) == "0 files"
+    assert "Bad argument file" in said(call("run", misspelt, [folder]))
 
 
 def test_a_bad_folder_or_setting_stops_the_start(cli):

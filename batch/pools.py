@@ -8,15 +8,15 @@ from typing import Any
 
 from pydantic import SecretStr
 
-from ..core.errors import InputError
+from ..core.errors import InputError, missing_extra
 from ..core.settings import Settings
-from .job import Crew
+from .job import Pool
 from .processes import Processes
 
 _MODELS = ("model", "summarizer_model", "embedding_model")
 
 
-def hire(parts: dict[str, Any], scheduler: str | None, processes: int | None, most: int) -> Crew:
+def open_pool(parts: dict[str, Any], scheduler: str | None, processes: int | None, most: int) -> Pool:
     """Objects, such as a model with its key and its connections, cannot leave this process. Settings can."""
     parts = {name: value for name, value in parts.items() if value is not None}
     objects = [
@@ -39,7 +39,7 @@ def hire(parts: dict[str, Any], scheduler: str | None, processes: int | None, mo
         try:
             from .cluster import Cluster
         except ImportError:
-            raise InputError("--scheduler needs Dask. Install it: pip install 'context-engine[dask]'") from None
+            raise missing_extra("dask", "A scheduler") from None
         return Cluster(scheduler, plain)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return Processes(json.dumps(plain), min(processes or cores, most))

@@ -25,7 +25,7 @@ _LINE_BREAKS = {
 }  # legal in JSON, but some readers split there
 
 
-class Notes(BaseModel):
+class Manifest(BaseModel):
     """What belongs to the whole batch. It lies in a hidden file, since the output holds only reports."""
 
     id: str = Field(default_factory=lambda: f"batch-{uuid.uuid4().hex[:8]}")
@@ -35,7 +35,7 @@ class Notes(BaseModel):
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class SavedLine:
     """A line, without its text."""
 
     offset: int
@@ -48,7 +48,7 @@ class Entry:
     whole: Spend
 
     @classmethod
-    def of(cls, line: dict[str, Any], offset: int) -> "Entry":
+    def of(cls, line: dict[str, Any], offset: int) -> "SavedLine":
         facts, ledger = line["batch"], line["ledger"]
         tokens = ledger.get("baseline_tokens")
         return cls(
@@ -63,13 +63,13 @@ class Entry:
         )
 
 
-class Output:
+class ResultsFile:
     """Lines are only appended while a batch runs. Those that were replaced go when it ends, in one rename."""
 
     def __init__(self, path: str | Path) -> None:
         self._name, self.path = path, Path(path).expanduser().resolve()
-        self.entries: dict[str, Entry] = {}  # by the report's absolute path
-        self.notes = Notes()
+        self.lines: dict[str, SavedLine] = {}  # by the report's absolute path
+        self.manifest = Manifest()
         self._stamp, self._is_tidy = "", True
         self._open = ExitStack()
 
@@ -90,27 +90,27 @@ class Output:
     def resume(self, settings: dict[str, Any], paths: Collection[str]) -> None:
         """Take up what the file holds, if these settings made it. Otherwise nothing is touched."""
         hashes = {name: fingerprint(value) for name, value in settings.items()}
-        self._stamp, saved = fingerprint(hashes), Notes()
+        self._stamp, kept = fingerprint(hashes), Manifest()
         with self._writing():
             if self.path.exists():
                 with suppress(FileNotFoundError, ValueError):
-                    saved = Notes.model_validate_json(self._beside("batch").read_bytes())
-                self._read(paths, [name for name, value in saved.settings.items() if hashes.get(name) != value])
-            self.notes = saved if saved.settings == hashes else Notes(settings=hashes)
-            self.save_notes()
+                    kept = Manifest.model_validate_json(self._beside("batch").read_bytes())
+                self._read(paths, [name for name, value in kept.settings.items() if hashes.get(name) != value])
+            self.manifest = kept if kept.settings == hashes else Manifest(settings=hashes)
+            self.save_manifest()
             self.path.touch()
             self._tidy()
 
-    def save_notes(self) -> None:
+    def save_manifest(self) -> None:
         with self._writing():
-            self._replace(self._beside("batch"), [self.notes.model_dump_json(indent=2).encode()])
+            self._replace(self._beside("batch"), [self.manifest.model_dump_json(indent=2).encode()])
 
     def is_done(self, report: Report) -> bool:
-        entry = self.entries.get(report.path)
-        return bool(entry and entry.content == report.content and entry.completed and not entry.fallback)
+        saved = self.lines.get(report.path)
+        return bool(saved and saved.content == report.content and saved.completed and not saved.fallback)
 
     def add(self, report: Report, outcome: Outcome) -> None:
-        before, earlier = self.entries.get(report.path), Spend()
+        before, earlier = self.lines.get(report.path), Spend()
         if before:
             if before.completed and before.content == report.content and outcome.result["status"] != "completed":
                 return  # a result that fell back is better than none
@@ -127,7 +127,7 @@ class Output:
             except BaseException:
                 os.truncate(self.path, offset)
                 raise
-        self.entries[report.path] = Entry.of(line, offset)
+        self.lines[report.path] = SavedLine.of(line, offset)
         self._is_tidy &= before is None
 
     def finish(self) -> None:
@@ -143,7 +143,7 @@ class Output:
                 self._is_tidy &= text.endswith(b"\n") and not text.isspace()
                 try:
                     line = json.loads(text)
-                    stamp, entry = line["batch"]["settings"], Entry.of(line, offset)
+                    stamp, saved = line["batch"]["settings"], SavedLine.of(line, offset)
                 except (ValueError, LookupError, TypeError, RecursionError):
                     was_cut = not text.endswith(b"\n") and _OPENING.startswith(text[: len(_OPENING)])
                     if not (was_cut or text.isspace()):
@@ -157,22 +157,22 @@ class Output:
                         raise InputError(f"{self._name} was made with {what}. Use another --out, or delete the file.")
                     # The first holds when the command is run from elsewhere, and the second when the folder has moved.
                     path = line["batch"]["path"] if line["batch"]["path"] in paths else absolute(line["source"])
-                    self._is_tidy &= path not in self.entries
-                    self.entries[path] = entry
+                    self._is_tidy &= path not in self.lines
+                    self.lines[path] = saved
                 offset += len(text)
 
     def _tidy(self) -> None:
-        def lines() -> Iterator[bytes]:
+        def latest() -> Iterator[bytes]:
             offset = 0
             with self.path.open("rb") as file:
-                for path, entry in self.entries.items():
-                    file.seek(entry.offset)
+                for path, saved in self.lines.items():
+                    file.seek(saved.offset)
                     yield (text := file.readline().rstrip() + b"\n")
-                    self.entries[path] = replace(entry, offset=offset)
+                    self.lines[path] = replace(saved, offset=offset)
                     offset += len(text)
 
         if not self._is_tidy:
-            self._replace(self.path, lines())
+            self._replace(self.path, latest())
             self._is_tidy = True
 
     def _replace(self, target: Path, pieces: Iterable[bytes]) -> None:
