@@ -2,23 +2,19 @@
 
 import asyncio
 import queue
-from collections.abc import AsyncIterator, Callable, Generator, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Generator, Iterable
 from concurrent.futures import wait
-from contextlib import closing
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 from .core.control import Control, Event, from_async, in_thread
 from .core.result import Result
-from .graph.assembly import assemble
-from .graph.turns import Turns
-from .nodes.planning.estimate import estimate
-from .readers import Document
+from .graph.assembly import Arguments, assemble
+from .graph.turns import Files, Turns
 from .storage.libraries import ContextLibrary, Found, Ingested, KnowledgeStore
 from .storage.profiles import Profiles
 from .storage.threads import Threads
 
-Files = Sequence[str | Path | Document]
 OnEvent = Callable[[Event], object]
 
 
@@ -28,10 +24,10 @@ class Engine:
     Bad input raises `InputError`. A run that has begun gives a `Result` however it ends, and can be resumed.
     """
 
-    def __init__(self, **parts: Any) -> None:
-        services, self.registry = assemble(**parts)
+    def __init__(self, **arguments: Unpack[Arguments]) -> None:
+        services, self.registry = assemble(arguments)
         self.settings, self._home = services.settings, services.home
-        self.turns = Turns(services, self.registry, names_server=bool(parts.get("base_url")))
+        self.turns = Turns(services, self.registry, names_server=bool(arguments.get("base_url")))
 
     def run(
         self,
@@ -87,15 +83,8 @@ class Engine:
 
     def plan(self, goal: str, *, thread: str | None = None, **arguments: Any) -> dict[str, Any]:
         """The plan for a goal and its estimated cost. No step runs and nothing is stored. `run` takes it as `plan`."""
-        thread = self.settings.thread_name(thread)
-        scratch = self.turns.rehearsal(thread, arguments)
-        with closing(scratch.services.home):
-            result = _wait_for(self._turn(goal, thread=thread, turns=scratch, plan_only=True, **arguments), Control())
-            if result.exception:
-                raise result.exception
-            sources = scratch.graph.get_state({"configurable": {"thread_id": thread}}).values["sources"]
-        steps = [{"step": s.step, "agent": s.agent, "input": s.planned_input} for s in result.trace.steps]
-        return {"plan": steps, "estimate": estimate(result.trace, self.settings, [row["tokens"] for row in sources])}
+        named, thread = _named(arguments), self.settings.thread_name(thread)
+        return self.turns.plan(goal, thread, arguments, **named)[0]
 
     def ingest(self, paths: Iterable[str | Path], *, user: str | None = None) -> Ingested:
         """Add files and folders to the knowledge base: shared, or private to a user."""
@@ -138,14 +127,14 @@ class Engine:
         """An empty id is refused: taken for no user, it would share what was meant to be private."""
         return self.settings.overlaid({"user": given}).user
 
-    def _turn(
-        self, goal: str, *, thread: str | None = None, turns: Turns | None = None, **arguments: Any
-    ) -> Callable[[], Result]:
-        named = {
-            name: arguments.pop(name) for name in ("files", "plan", "schema", "state", "plan_only") if name in arguments
-        }
-        thread = self.settings.thread_name(thread)
-        return lambda: (turns or self.turns).begin(goal, thread, arguments, **named)
+    def _turn(self, goal: str, *, thread: str | None = None, **arguments: Any) -> Callable[[], Result]:
+        named, thread = _named(arguments), self.settings.thread_name(thread)
+        return lambda: self.turns.begin(goal, thread, arguments, **named)
+
+
+def _named(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Take out the arguments that are no fields of the context."""
+    return {name: arguments.pop(name) for name in ("files", "plan", "schema", "state") if name in arguments}
 
 
 def _wait_for(work: Callable[[], Result], held: Control) -> Result:

@@ -211,7 +211,7 @@ def serve(folders: Sequence[str | Path] = (), **parts: Any) -> None:
 
 
 def _inputs_of(agent: "Agent") -> type[BaseModel]:
-    sees_goal = agent.run_parameter and "goal" not in agent.inputs.model_fields
+    sees_goal = agent.wants and "goal" not in agent.inputs.model_fields
     added: dict[str, Any] = {"goal": (_GOAL, "")} if sees_goal else {}
     return create_model(agent.name, __base__=agent.inputs, __doc__=agent.role, **added)
 

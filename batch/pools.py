@@ -61,4 +61,4 @@ class ThisProcess:
     def close(self) -> None:
         self._stopped.set()
         wait(self._running.copy(), timeout=2)
-        self._worker.engine.close()
+        self._worker.home.close()

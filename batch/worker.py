@@ -5,7 +5,7 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import suppress
-from contextvars import ContextVar
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -21,11 +21,11 @@ from ..core.errors import (
 )
 from ..core.result import Result
 from ..core.trace import ExecutionTrace
-from ..engine import Engine
+from ..graph.assembly import assemble
+from ..graph.turns import Turns
 from ..models.spending import over_the_limit
 from ..nodes.planning.references import references
 from ..readers import Document, read_bytes
-from ..specialists import BUILT_IN
 from ..storage.archive import ThreadInfo
 from .job import Job, Outcome, Report, fingerprint
 from .limits import Limits
@@ -34,23 +34,23 @@ from .summary import Spend
 # The planner sees a source's name, size and first words. Those of a real report would shape the plan for all.
 _ANY_REPORT = "(Many documents, each on its own subject and of any length.) "
 _SHAPING = {"user", "role", "budget", "summarizer_budget", "strategy", "redact", "reasoning_effort", "extra_body"}
-_LIMITS: ContextVar[Limits] = ContextVar("limits")
 _HIRING = threading.Lock()
 
 
 class Worker:
     def __init__(self, parts: dict[str, Any]) -> None:
-        self.engine = Engine(**parts)
-        self._turns, self._services = self.engine.turns, self.engine.turns.services
-        self._services.durability = "exit"  # a report resumes from its recorded calls, not from checkpoints
-        self._services.admit = lambda *call: _LIMITS.get().admit(*call)
+        given: Any = parts
+        services, registry = assemble(given)
+        # A report resumes from its recorded calls, not from checkpoints.
+        self._turns = Turns(replace(services, durability="exit"), registry)
+        self.settings, self.home, self._services = services.settings, services.home, services
 
     def start(self, task: str, arguments: tuple[Any, ...], stopped: threading.Event) -> "Future[Any]":
         return in_thread(lambda: getattr(self, task)(*arguments), Control(stopped=stopped))
 
     def describe(self) -> tuple[dict[str, Any], float | None, bool]:
         """The settings that shape a result, the cost limit, and whether the database is one that machines share."""
-        settings, models = self.engine.settings, self._services.models
+        settings, models = self.settings, self._services.models
         if settings.approve_plan:
             raise InputError("A batch cannot pause for approval. Unset approve_plan, and pass a plan that you trust.")
         main = models.main(settings).name if models.wanted(settings) else None
@@ -60,17 +60,16 @@ class Worker:
 
     def plan(self, job: Job) -> tuple[dict[str, Any], Spend]:
         """The plan for every report, and what making it cost."""
-        stand_in = Document("report", _ANY_REPORT * (max(self.engine.settings.budget, 20_000) // 10))
-        result = self._begin(job, job.id, stand_in, plan_only=True)
-        if result.exception:
-            raise _worded(result.exception, job)
-        steps = [{"step": s.step, "agent": s.agent, "input": s.planned_input} for s in result.trace.steps]
-        if not self._reads_a_source(steps):
-            self.engine.threads.delete(job.id)  # or the next try would get this reply again
+        stand_in = Document("report", _ANY_REPORT * (max(self.settings.budget, 20_000) // 10))
+        try:
+            made, trace = self._turns.plan(job.goal, job.id, job.models, files=[stand_in], **self._arguments(job))
+        except Exception as error:
+            raise _worded(error, job) from None
+        if not self._reads_a_source(made["plan"]):
             raise InputError(
                 "The plan reads no report, so every result would be the same. Reword the goal or the plan."
             )
-        return {"plan": steps, "by_planner": job.plan is None}, Spend.of(result.ledger.model_dump())
+        return {"plan": made["plan"], "by_planner": job.plan is None}, Spend.of(trace.ledger.model_dump())
 
     def open_purse(self, job: Job, spent: float) -> None:
         self._limits(job).open(spent)
@@ -94,32 +93,32 @@ class Worker:
         """The result of a run that ended after its coordinator had gone. Any other is made ready to begin again."""
         if self._info(thread) is None:
             return None
-        database = self._services.home.database
+        database = self.home.database
         with database.holding(thread):
             info = self._info(thread)
-            if info and info.status == "completed" and not _fell_back(trace := self.engine.threads.trace(thread)):
+            if info and info.status == "completed" and not _fell_back(trace := self.home.threads.trace(thread)):
                 return Result(trace, "completed", trace.output)
             database.checkpointer.delete_thread(thread)  # so that no model takes the last try for a conversation
         return None
 
     def _info(self, thread: str) -> ThreadInfo | None:
         with suppress(InputError):
-            return self.engine.threads.find(thread)
+            return self.home.threads.find(thread)
         return None
 
-    def _begin(self, job: Job, thread: str, document: Document, plan_only: bool = False) -> Result:
-        _LIMITS.set(self._limits(job))
-        return self._turns.begin(
-            job.goal, thread, job.models, files=[document], plan=job.plan, schema=job.schema, plan_only=plan_only
-        )
+    def _begin(self, job: Job, thread: str, document: Document) -> Result:
+        return self._turns.begin(job.goal, thread, job.models, files=[document], **self._arguments(job))
+
+    def _arguments(self, job: Job) -> dict[str, Any]:
+        return {"plan": job.plan, "schema": job.schema, "admit": self._limits(job).admit}
 
     def _limits(self, job: Job) -> Limits:
-        return Limits(job, self._services.home.database, self.engine.settings)
+        return Limits(job, self.home.database, self.settings)
 
     def _reads_a_source(self, steps: list[dict[str, Any]]) -> bool:
         """The Assistant and a caller's own agents can reach sources that a plan does not name."""
-        agents = [self.engine.registry[step["agent"]] for step in steps]
-        may_look = any(agent.name == "Assistant" or agent.function not in BUILT_IN for agent in agents)
+        traits = [self._turns.registry[step["agent"]].traits for step in steps]
+        may_look = any(own.get("finds_sources") or not own for own in traits)
         return may_look or any("SOURCE" in name for name in references(steps))
 
 
@@ -131,7 +130,7 @@ def start(
     def work() -> Any:
         with _HIRING:
             worker = _worker(settings)
-        if missing := [name for name in own if getattr(worker.engine.settings, name) is None]:
+        if missing := [name for name in own if getattr(worker.settings, name) is None]:
             variable = f"CONTEXT_ENGINE_{missing[0].upper()}"
             raise InputError(f"An address with a password is never sent to workers. Set {variable} on each.")
         return getattr(worker, task)(*arguments)

@@ -12,6 +12,10 @@ class Whole:
     """Marks an agent's input that the gate must not reduce: `Annotated[str, Whole]`."""
 
 
+class InParts:
+    """Marks an input of any length, which its agent works through in parts."""
+
+
 class Material(str):
     """A string with its citation labels, and with the offset of each whole source that it holds."""
 

@@ -148,11 +148,16 @@ class Receipt(Timed):
     fallback: bool = False
 
 
+Work = Literal["lookup", "summarize", "list", "count", "rewrite", "translate", "fiction"]
+KEEPS_ALL = ("list", "count", "rewrite", "translate")  # a shorter result would be a wrong one
+Format = Literal["text", "json", "other"]  # of a Summarizer's result; `other` is one that its objective describes
 StepStatus = Literal["planned", "running", "completed", "failed", "refused", "interrupted"]
 
 
 class StepTrace(Timed):
     agent: str
+    work: Work | None = None  # release 0.1 stored none
+    form: Format = "text"
     status: StepStatus = "planned"
     planned_input: dict[str, Any]
     reduced_input: dict[str, str] = {}  # what the summarizer put in the place of oversized inputs

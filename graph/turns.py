@@ -1,39 +1,46 @@
-"""One turn on one thread of an engine's database: begun or resumed, run under the thread's lock, and tidied up."""
+"""Turns on the threads of an engine's database: begun or resumed, run under the thread's lock, and tidied up."""
 
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import MISSING, fields, replace
+from dataclasses import fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-from weakref import WeakValueDictionary
 
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
+from langgraph.runtime import Runtime
 from langgraph.types import Command, Interrupt
 
-from ..core.control import control
 from ..core.errors import CancelledError, InputError, StorageError, explain
 from ..core.material import storable
 from ..core.result import Result
 from ..core.trace import ExecutionTrace
+from ..models.caller import Admit
 from ..models.connect import Models
 from ..models.structured import Form
-from ..nodes.planning.plans import parse
+from ..nodes.intake import checked_goal, opened
+from ..nodes.planner import make_plan
+from ..nodes.planning.checks import parse
+from ..nodes.planning.estimate import estimate
+from ..nodes.planning.plan import adopted
 from ..readers import Document, read
 from ..reduction.tokens import check_limits
 from ..registry import AgentRegistry
 from ..runtime.services import Services
-from ..state import Context
+from ..runtime.turn import Unsaved
+from ..state import Context, Output
 from ..storage.archive import Archive
 from .assembly import Graph, compiled
 
+Files = Sequence[str | Path | Document]
+
 
 class Turns:
-    def __init__(self, services: Services, registry: AgentRegistry, *, names_server: bool) -> None:
+    def __init__(self, services: Services, registry: AgentRegistry, *, names_server: bool = False) -> None:
         self._has_own_server = names_server or services.models.has_objects
-        self.services, self._registry = replace(services, owns_threads=True), registry
+        self.services, self.registry = replace(services, owns_threads=True), registry
 
     @cached_property
     def graph(self) -> Graph:
@@ -45,62 +52,43 @@ class Turns:
         thread: str,
         context: dict[str, Any],
         *,
-        files: Sequence[str | Path | Document] = (),
+        files: Files = (),
         plan: Any = None,
         schema: Any = None,
         state: dict[str, Any] | None = None,
-        plan_only: bool = False,
+        admit: Admit | None = None,
     ) -> Result:
         """Bad input is refused before anything is stored, so that it leaves the thread as it was."""
-        if not goal.strip():
-            raise InputError("The goal is empty. Say what you want done.")
-        check_limits(goal)
-        if plan is not None:
-            parse(plan, self._registry)
-        if unknown := (state or {}).keys() - self.services.fields.keys():
-            raise InputError(f"The state has no field {min(unknown)!r}. Declare it in a state_schema.")
-        form, given = None if schema is None else Form(schema), self._context(context)
-        options = self.services.settings.overlaid(context)
-        if self.services.models.wanted(options):
-            self.services.models.main(options)
-        files = [files] if isinstance(files, str | Path | Document) else files
-        documents = [file if isinstance(file, Document) else read(file) for file in files]
-        if empty := [document.name for document in documents if not document.text.strip()]:
-            raise InputError(f"{empty[0]} is empty. Attach a document with text.")
+        form, given = None if schema is None else Form(schema), self.services.context(context)
+        documents = self._checked(goal, context, files, plan, state)
         with self._holding(thread):
-            archive = Archive(self.services.home.database.store, options.user, thread)
+            archive = self._archive(thread, context)
             if archive.info() is None:
-                archive.store.batch([archive.listing()])
-            stored = [{"id": archive.add_source(document).id} for document in documents]
-            inputs = {
-                "goal": storable(goal),
-                "documents": stored,
-                "plan": plan,
-                "schema": form and form.schema,
-                **(state or {}),
-            }
-            control().form = form
-            return self._invoke(self.graph, inputs, thread, given, ["planner"] if plan_only else None)
+                archive.store.batch([archive.listing(status="failed")])  # until intake has opened the turn
+            inputs = _inputs(goal, archive, documents, plan, form) | (state or {})
+            return self._invoke(self.graph, inputs, thread, given, Unsaved(form, admit))
 
-    def rehearsal(self, thread: str, context: dict[str, Any]) -> "Turns":
-        """The same engine on a copy, in memory, of what a planner sees of a thread. What it does leaves no mark."""
-        home, user = self.services.home, self.services.settings.overlaid(context).user
-        scratch = Turns(
-            replace(self.services, home=home.in_memory(), journals=WeakValueDictionary()),
-            self._registry,
-            names_server=True,
-        )
-        stored, copy = (Archive(each.database.store, user, thread) for each in (home, scratch.services.home))
-        for key, value in home.profiles.get(user).items():
-            scratch.services.home.profiles.set(str(user), key, value)
-        if info := stored.info():
-            copy.store.batch([copy.listing(turns=info.turns, status="completed")])
-            for source in stored.sources():
-                copy.add_source(Document(source.name, stored.text(source.id)), source.kind)
-            if last := home.database.checkpointer.get_tuple(_config(thread)):
-                root: RunnableConfig = {"configurable": {"thread_id": thread, "checkpoint_ns": ""}}
-                scratch.services.home.database.checkpointer.put(root, last.checkpoint, last.metadata, {})
-        return scratch
+    def plan(
+        self,
+        goal: str,
+        thread: str,
+        context: dict[str, Any],
+        *,
+        files: Files = (),
+        plan: Any = None,
+        schema: Any = None,
+        state: dict[str, Any] | None = None,
+        admit: Admit | None = None,
+    ) -> tuple[dict[str, Any], ExecutionTrace]:
+        """The plan that `begin` would make, with its estimate, and the trace of making it. Nothing is stored."""
+        form, runtime = None if schema is None else Form(schema), Runtime(context=self.services.context(context))
+        documents = self._checked(goal, context, files, plan, state)
+        archive, config = replace(self._archive(thread, context), saves=False), _config(thread, Unsaved(form, admit))
+        archive.info()  # refuses another user's thread
+        known = {"messages": [], **self.graph.get_state(config).values}
+        turn, _ = opened(self.services, known | _inputs(goal, archive, documents, plan, form), archive, runtime, config)
+        steps = adopted(make_plan(turn, self.registry), turn, self.registry)["steps"]
+        return {"plan": steps, "estimate": estimate(steps, turn, self.registry)}, turn.journal.trace
 
     def resume(self, thread: str, answer: Any, context: dict[str, Any]) -> Result:
         with self._holding(thread):
@@ -114,38 +102,51 @@ class Turns:
             saved = snapshot.values.get("turn", {}).get("context", {}) | {"user": trace.options.user}
             if "turn" not in snapshot.values or "intake" in snapshot.next:
                 saved |= {option.name: getattr(trace.options, option.name) for option in fields(Context)}
-            self.services.journals.pop((thread, trace.turn), None)  # another process may have added to it
             answers = {pause.id: _answer(pause, answer) for pause in snapshot.interrupts if answer is not None}
-            return self._invoke(
-                graph, Command(resume=answers) if answers else None, thread, self._context(saved | context)
-            )
+            inputs: Any = Command(resume=answers) if answers else None
+            return self._invoke(graph, inputs, thread, self.services.context(saved | context), Unsaved())
 
-    def _invoke(
-        self, graph: Graph, inputs: Any, thread: str, context: Context, pause_after: list[str] | None = None
-    ) -> Result:
-        held = control()
+    def _checked(
+        self, goal: str, context: dict[str, Any], files: Files, plan: Any, state: dict[str, Any] | None
+    ) -> list[Document]:
+        checked_goal(goal)
+        if plan is not None:
+            parse(plan, self.registry)
+        if unknown := (state or {}).keys() - self.services.state_fields.keys():
+            raise InputError(f"The state has no field {min(unknown)!r}. Declare it in a state_schema.")
+        options = self.services.settings.overlaid(context)
+        if self.services.models.wanted(options):
+            self.services.models.main(options)
+        files = [files] if isinstance(files, str | Path | Document) else files
+        documents = [file if isinstance(file, Document) else read(file) for file in files]
+        for document in documents:
+            check_limits(document.text)
+            if not document.text.strip():
+                raise InputError(f"{document.name} is empty. Attach a document with text.")
+        return documents
+
+    def _invoke(self, graph: Graph, inputs: Any, thread: str, context: Context, unsaved: Unsaved) -> Result:
         var_child_runnable_config.set(None)  # called from another graph's tool, this is still a run of its own
-        try:
-            output = graph.invoke(
-                inputs,
-                _config(thread),
-                context=context,
-                durability=self.services.durability,
-                interrupt_after=pause_after,
-            )
-        except Exception as error:
-            if held.journal is None:
-                raise
-            status: Any = "interrupted" if isinstance(error, CancelledError) else "failed"
-            return Result(held.journal.trace, status, None, explain(error), exception=error)
-        trace = held.journal.trace if held.journal else self.services.home.threads.trace(thread)
-        if trace.status == "completed":
-            self.services.home.database.drop_history(thread)
-            return Result(trace, "completed", trace.output if held.structured is None else held.structured)
-        if held.journal:
-            held.journal.update(status="interrupted")
-            held.journal.flush()
-        return Result(trace, "interrupted", None, interrupts=[pause.value for pause in output.get("__interrupt__", ())])
+        services, wanted = self.services, [*Output.__annotations__, "structured"]
+        with services.journals.kept_open(thread) as journals:
+            try:
+                state = graph.invoke(
+                    inputs,
+                    _config(thread, unsaved),
+                    context=context,
+                    durability=services.durability,
+                    output_keys=wanted,
+                )
+            except Exception as error:
+                if not journals:
+                    raise
+                status: Any = "interrupted" if isinstance(error, CancelledError) else "failed"
+                return Result(journals[-1].trace, status, None, explain(error), exception=error)
+        trace = journals[-1].trace if journals else services.home.threads.trace(thread)
+        if pauses := state.get("__interrupt__"):
+            return Result(trace, "interrupted", None, interrupts=[pause.value for pause in pauses])
+        services.home.database.drop_history(thread)
+        return Result(trace, "completed", state["output"] if state.get("structured") is None else state["structured"])
 
     def _graph_for(self, trace: ExecutionTrace) -> Graph:
         """A run resumes on the server that it began on, unless an argument, and not just a variable, names another."""
@@ -163,16 +164,10 @@ class Turns:
 
     def _compiled(self, services: Services) -> Graph:
         database = services.home.database
-        return compiled(services, self._registry, database.checkpointer, database.store)
+        return compiled(services, self.registry, database.checkpointer, database.store)
 
-    def _context(self, given: dict[str, Any]) -> Context:
-        known = fields(self.services.context_schema)
-        if unknown := given.keys() - {field.name for field in known}:
-            raise InputError(f"There is no option {min(unknown)!r}. Use one of: {', '.join(f.name for f in known)}.")
-        needed = {field.name for field in known if field.default is MISSING and field.default_factory is MISSING}
-        if missing := needed - given.keys():
-            raise InputError(f"The context needs {min(missing)!r}. Pass it as an argument.")
-        return self.services.context_schema(**given)
+    def _archive(self, thread: str, context: dict[str, Any]) -> Archive:
+        return Archive(self.services.home.database.store, self.services.settings.overlaid(context).user, thread)
 
     @contextmanager
     def _holding(self, thread: str) -> Iterator[None]:
@@ -183,8 +178,14 @@ class Turns:
             raise StorageError(explain(error)) from None
 
 
-def _config(thread: str) -> RunnableConfig:
-    return {"configurable": {"thread_id": thread}}
+def _inputs(goal: str, archive: Archive, documents: list[Document], plan: Any, form: Form | None) -> Any:
+    """The graph's input. Its documents are stored first, or its checkpoint would hold their text."""
+    stored = [{"id": archive.add_source(document).id} for document in documents]
+    return {"goal": storable(goal), "documents": stored, "plan": plan, "schema": form and form.schema}
+
+
+def _config(thread: str, unsaved: Unsaved | None = None) -> RunnableConfig:
+    return {"configurable": {"thread_id": thread, "unsaved": unsaved}}
 
 
 def _answer(pause: Interrupt, answer: Any) -> Any:

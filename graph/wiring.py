@@ -1,25 +1,31 @@
 """START → intake → planner → gate ⇄ summarizer, gate ⇄ executor → finalize → END."""
 
+from collections.abc import Callable
 from typing import Any, Literal, cast
 
-from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables import RunnableConfig, RunnableLambda
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import get_runtime
 from langgraph.types import Send
 from typing_extensions import TypedDict
 
+from ..core.control import from_async
 from ..nodes.executor import executor
 from ..nodes.finalize import finalize
 from ..nodes.gate import gate
 from ..nodes.intake import intake
 from ..nodes.planner import planner
+from ..nodes.planning.migration import upgraded
 from ..nodes.summarizer import summarizer
 from ..registry import AgentRegistry
 from ..runtime.ownership import admit
+from ..runtime.recording import recording
 from ..runtime.services import Services
-from ..specialists.loop.fields import in_thread
+from ..runtime.turn import Turn
+from ..specialists.loop.fields import in_graph
 from ..state import Input, Output, State
-from .node import Node
+
+Update = dict[str, Any]
 
 
 def after_gate(state: dict[str, Any]) -> Literal["summarizer"] | list[Send]:
@@ -29,25 +35,31 @@ def after_gate(state: dict[str, Any]) -> Literal["summarizer"] | list[Send]:
 
 
 def after_executor(state: State) -> Literal["gate", "finalize"]:
-    # Each executor sees only its own result, so the steps that run beside it count as done.
-    return "finalize" if len({*state["done"], *state["ready"]}) == len(state["steps"]) else "gate"
+    return "finalize" if state.get("waiting") == [] else "gate"
 
 
 def wire(services: Services, registry: AgentRegistry) -> StateGraph[Any, Any, Any, Any]:
     def extended(schema: type) -> Any:
-        own = in_thread(services.fields, schema.__name__.lower())
+        own = in_graph(services.state_fields, schema.__name__.lower())
         return cast(Any, TypedDict)(schema.__name__, schema.__annotations__ | own, total=False)
 
     def at_start(state: State, config: RunnableConfig) -> Literal["intake"]:
         admit(services, state, get_runtime(), config)
         return "intake"
 
+    def in_turn(node: Callable[[Turn, AgentRegistry], Update]) -> Callable[[State, RunnableConfig], Update]:
+        def work(state: State, config: RunnableConfig) -> Update:
+            with recording(turn := Turn.of(services, state, get_runtime(), config)):
+                return node(upgraded(turn, registry), registry)
+
+        return work
+
     graph = StateGraph(
         extended(State), services.context_schema, input_schema=extended(Input), output_schema=extended(Output)
     )
-    graph.add_node("intake", Node.opening(intake, services))
+    graph.add_node("intake", _node(lambda state, config: intake(services, state, get_runtime(), config)))
     for node in (planner, gate, summarizer, executor, finalize):
-        graph.add_node(node.__name__, Node.of(node, services, registry))
+        graph.add_node(node.__name__, _node(in_turn(node)))
 
     graph.add_conditional_edges(START, at_start)
     graph.add_edge("intake", "planner")
@@ -57,3 +69,12 @@ def wire(services: Services, registry: AgentRegistry) -> StateGraph[Any, Any, An
     graph.add_conditional_edges("executor", after_executor)
     graph.add_edge("finalize", END)
     return graph
+
+
+def _node(work: Callable[[State, RunnableConfig], Update]) -> RunnableLambda[Any, Update]:
+    """A node is written once. For async callers it gets a thread, since LangGraph's few would all wait on models."""
+
+    async def on_a_thread(state: State, config: RunnableConfig) -> Update:
+        return await from_async(lambda: work(state, config))
+
+    return RunnableLambda(work, on_a_thread)

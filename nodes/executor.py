@@ -1,27 +1,29 @@
 """Runs one step. The steps that are ready together each get an executor, at the same time."""
 
 import logging
-from typing import Any
+from typing import Any, cast
 
 from ..registry import AgentRegistry
-from ..runtime.run import Run
-from ..state import AgentMessage
-from .planning.inputs import inputs_of
+from ..runtime.recording import record_status, recording
+from ..runtime.turn import Turn
+from ..state import StepState
+from .planning.plan import Plan
 
 log = logging.getLogger(__name__)
 
 
-def executor(run: Run, registry: AgentRegistry) -> dict[str, Any]:
-    step = run.step
-    run.check_role()
-    inputs = inputs_of(run, registry[step.agent])
-    run.set_status("running")
-    message = AgentMessage(sender="executor", content=inputs, metadata={"step": step.step})
-    step.output = registry.get_handler(step.agent)(message, run).content
-    receipts = {r.input: r for r in run.trace.receipts if r.step == step.step and r.input in inputs}
-    if receipts:
-        step.tokens_before = sum(receipt.tokens_before for receipt in receipts.values())
-        step.tokens_after = sum(receipt.tokens_after for receipt in receipts.values())
-    run.set_status("completed")
-    log.info("step %d, %s, took %.2f s", run.number, step.agent, step.duration)
-    return run.updates | {"done": [step.step]}
+def executor(turn: Turn, registry: AgentRegistry) -> dict[str, Any]:
+    plan, number = Plan(turn, registry), cast(StepState, turn.state)["step"]
+    # An edit since the gate may have removed the step, or given it an input that is not there yet.
+    is_due = number in plan.numbers and plan.is_ready(number) and not plan.is_done(number)
+    return run_step(plan, number) if is_due else {}
+
+
+def run_step(plan: Plan, number: int) -> dict[str, Any]:
+    turn, agent = plan.turn, plan.agent(number)
+    with recording(turn, number):
+        record_status(turn, number, "running", resolved_input=plan.resolved(number))
+        output, update = agent(plan.inputs(number), plan.step(number))
+        record_status(turn, number, "completed", output=output)
+    log.info("step %d, %s, is done", number, agent.name)
+    return update | {"progress": plan.advanced(number, output=turn.archive.keep(output))}

@@ -9,44 +9,41 @@ from ..core.trace import Baseline, Usage
 from ..models.messages import compact
 from ..models.prices import cost
 from ..registry import AgentRegistry
-from ..runtime.run import Run
-from ..runtime.summarizing.brief import readable
+from ..runtime.summarizing.points import readable
+from ..runtime.turn import Turn
+from .planning.plan import Plan
 
 log = logging.getLogger(__name__)
 
 
-def finalize(run: Run, registry: AgentRegistry) -> dict[str, Any]:
-    last = run.trace.steps[-1]
-    key = registry[last.agent].text_key
-    output = last.output[key] if key else last.output
-    if not run.has_model and last.agent in ("Summarizer", "Researcher", "Writer"):
-        output = readable(output, run.goal)
+def finalize(turn: Turn, registry: AgentRegistry) -> dict[str, Any]:
+    plan, trace = Plan(turn, registry), turn.journal.trace
+    last = plan.numbers[-1]
+    agent, output = plan.agent(last), plan.output(last)
+    output = output[agent.text_key] if agent.text_key else output
+    if not turn.has_model and agent.traits.get("gives") in ("evidence", "answer"):
+        output = readable(output, turn.goal if plan.step(last).work == "lookup" else "")
     text = output if isinstance(output, str) else compact(output)
-    run.journal.update(status="completed", output=output, baseline=_baseline(run, text))
-    log.info("thread %s completed in %.2f s", run.trace.thread_id, run.trace.duration)
+    turn.journal.update(status="completed", output=output, baseline=_baseline(turn, last, text))
+    log.info("thread %s completed in %.2f s", trace.thread_id, trace.duration)
 
-    said = list(run.state["reply"])
+    said = list(turn.state["reply"])
     # With the id of the reply that was streamed, LangGraph does not stream the answer a second time.
     streamed = said.pop()["id"] if said and said[-1]["type"] == "ai" and not said[-1]["tool_calls"] else None
-    answer = AIMessage(text, id=streamed or f"{run.request.id}-answer")
-    return {
-        "output": output,
-        "messages": [*said, answer],
-        "report": run.trace.report(),
-        "reply": [],
-        "answer_id": answer.id,
-    }
+    answer = AIMessage(text, id=streamed or f"{turn.request.id}-answer")
+    return {"output": output, "messages": [*said, answer], "report": trace.report(), "reply": [], "progress": None}
 
 
-def _baseline(run: Run, answer: str) -> Baseline | None:
+def _baseline(turn: Turn, last: int, answer: str) -> Baseline | None:
     """A source that no model looked at was not needed, so leaving it out is no saving."""
-    read = {span.source for span in run.trace.read_spans()}
-    if not (sources := [source for source in run.trace.sources if source.id in read]):
+    trace = turn.journal.trace
+    read = {span.source for span in trace.read_spans()}
+    if not (sources := [source for source in trace.sources if source.id in read]):
         return None
-    replies = [c.usage for c in run.trace.calls if c.step == run.trace.steps[-1].step and c.status == "completed"]
+    replies = [call.usage for call in trace.calls if call.step == last and call.status == "completed"]
     usage = Usage(
-        input_tokens=sum(source.tokens for source in sources) + run.count(run.goal) + 7,
-        output_tokens=max(run.count(answer), replies[-1].output_tokens if replies else 0),
+        input_tokens=sum(source.tokens for source in sources) + turn.count(turn.goal) + 7,
+        output_tokens=max(turn.count(answer), replies[-1].output_tokens if replies else 0),
     )
-    price = cost(str(run.settings.model), usage, run.settings.prices)
+    price = cost(str(turn.settings.model), usage, turn.settings.prices)
     return Baseline(tokens=usage.input_tokens + usage.output_tokens, cost=price)

@@ -4,32 +4,36 @@ import logging
 from typing import Any, Literal
 
 from ..core.trace import Decision
-from ..registry import Agent, AgentRegistry
-from ..runtime.run import Run
-from .planning.inputs import inputs_of, reducible, sizes_of
-from .planning.references import dependencies
+from ..registry import AgentRegistry
+from ..runtime import budget
+from ..runtime.recording import step_trace
+from ..runtime.turn import Turn
+from .planning.plan import Plan
 
 log = logging.getLogger(__name__)
 
 
-def gate(run: Run, registry: AgentRegistry) -> dict[str, Any]:
-    done = set(run.state["done"])
-    ready = [step for step in run.state["steps"] if step["step"] not in done and dependencies(step["input"]) <= done]
-    oversized = [step["step"] for step in ready if _is_oversized(run.at(step["step"]), registry[step["agent"]])]
-    return {"ready": [step["step"] for step in ready], "oversized": oversized}
+def gate(turn: Turn, registry: AgentRegistry) -> dict[str, Any]:
+    plan = Plan(turn, registry)
+    left = [number for number in plan.numbers if not plan.is_done(number)]
+    ready = [number for number in left if plan.is_ready(number)]
+    return plan.corrections | {
+        "oversized": [number for number in ready if _is_oversized(plan, number)],
+        "ready": ready or plan.numbers[-1:],  # with all done, the executor only passes on to `finalize`
+        "waiting": [number for number in left if number not in ready],
+    }
 
 
-def _is_oversized(run: Run, agent: Agent) -> bool:
-    step = run.step
-    if run.number in run.state["ready"] and not step.reduced_input:  # it fitted, and has waited for the summarizer
-        return False
-    inputs = inputs_of(run, agent)
-    sizes = sizes_of(run, inputs)
-    tokens, budget = sum(sizes.values()), run.settings.budget
-    is_over = tokens > run.room and not step.reduced_input and bool(reducible(run, agent, sizes))
-    if not step.reduced_input:
-        step.tokens_before = step.tokens_after = tokens
+def _is_oversized(plan: Plan, number: int) -> bool:
+    turn, was_reduced = plan.turn, bool(plan.progress(number).get("reduced"))
+    sizes, room, limit = plan.sizes(number), budget.room(turn), turn.settings.budget
+    tokens = sum(sizes.values())
+    is_over = tokens > room and not was_reduced and bool(plan.cuts(number, sizes))
     route: Literal["summarizer", "executor"] = "summarizer" if is_over else "executor"
-    run.journal.add(Decision(step=run.number, tokens=tokens + budget - run.room, budget=budget, route=route))
-    log.info("step %d has %d tokens of input and room for %d: to the %s", run.number, tokens, run.room, route)
+    if not was_reduced:
+        record = step_trace(turn, number)
+        record.tokens_before = record.tokens_after = tokens
+    if was_reduced or is_over or number not in turn.state["ready"]:  # or it has only waited for the summarizer
+        turn.journal.add(Decision(step=number, tokens=tokens + limit - room, budget=limit, route=route))
+        log.info("step %d has %d tokens of input and room for %d: to the %s", number, tokens, room, route)
     return is_over

@@ -2,16 +2,14 @@
 
 import json
 import logging
-import re
-from contextlib import suppress
 from dataclasses import fields
 from typing import Any, cast
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from langchain_core.runnables import RunnableConfig
+from langgraph.constants import CONFIG_KEY_CHECKPOINTER
 from langgraph.runtime import Runtime
 
-from ..core.control import control
 from ..core.errors import InputError
 from ..core.material import storable
 from ..core.settings import Options
@@ -20,11 +18,13 @@ from ..models.structured import Form
 from ..readers import Document, read
 from ..readers.folders import inside
 from ..reduction import count_tokens
+from ..reduction.tokens import check_limits
 from ..runtime.ownership import own_archive
+from ..runtime.recording import recording
 from ..runtime.remembering import advance_window
-from ..runtime.run import Run, given_options
 from ..runtime.services import Services
-from ..state import Context, State, Turn
+from ..runtime.turn import Turn, given_options
+from ..state import Context, State, TurnFacts
 from ..storage.archive import Archive, ThreadInfo
 from ..storage.journal import Journal
 from ..storage.namespace import digest
@@ -32,19 +32,36 @@ from .planning.goals import lift
 
 log = logging.getLogger(__name__)
 
-_SECRET = re.compile(r"(?:api|access|private)_?key|secret|password|credential|token$", re.IGNORECASE)
-
 
 def intake(services: Services, state: State, runtime: Runtime[Any], config: RunnableConfig) -> dict[str, Any]:
-    options = _options(services, runtime.context)
-    archive = own_archive(services, state, runtime, config, options.user)
-    info = archive.info()
+    user = services.settings.overlaid(given_options(runtime.context)).user
+    turn, update = opened(services, state, own_archive(services, state, runtime, config, user), runtime, config)
+    services.journals.add(turn.journal)
+    messages, request = cast(list[BaseMessage], turn.state["messages"]), turn.request
+    with recording(turn):
+        window = advance_window(turn, messages)
+    # Without a checkpointer the caller holds the conversation, and must get all of it back.
+    staying = {m.id for m in (window if config["configurable"].get(CONFIG_KEY_CHECKPOINTER) else messages)}
+    log.info("turn %d of thread %s has begun", update["turn"]["number"], turn.archive.thread)
+    # As dicts, because LangGraph would stream message objects to the caller as part of the answer.
+    changes = [{"type": "remove", "id": m.id, "content": ""} for m in state["messages"] if m.id not in staying]
+    changes += [{"type": "human", "id": request.id, "content": request.text}] if "goal" in state else []
+    fresh: dict[str, Any] = {"checked": "", "progress": None, "ready": [], "reply": [], "output": None, "report": {}}
+    return update | fresh | {"messages": changes}
+
+
+def opened(
+    services: Services, state: State, archive: Archive, runtime: Runtime[Any], config: RunnableConfig
+) -> tuple[Turn, dict[str, Any]]:
+    """The new turn, and the fields of the state that describe it."""
+    options, info = _options(services, runtime.context), archive.info()
     foreign = (archive.space / "foreign").all() if info else {}
     messages: list[BaseMessage] = [message for message in state["messages"] if digest(str(message.id)) not in foreign]
     # A client may send its system prompt with every turn, and those never leave the window.
     prompts = {message.text: message for message in reversed(messages) if isinstance(message, SystemMessage)}
     messages = [m for m in messages if not isinstance(m, SystemMessage) or prompts[m.text] is m]
-    said, schema = _said(state, messages), state.get("schema")
+    said = checked_goal(state.get("goal", messages[-1].text if messages and messages[-1].type == "human" else ""))
+    schema, (saved, unsaved) = state.get("schema"), _own_context(services, runtime.context)
     goal, pasted = lift(said, options.budget)
     sources = _sources(services, state, archive)
     if pasted:
@@ -56,11 +73,14 @@ def intake(services: Services, state: State, runtime: Runtime[Any], config: Runn
         text = said if count_tokens(said) <= options.budget // 2 else goal
         request = HumanMessage(text, id=f"{digest(archive.thread)[:12]}-{journal.trace.turn}")
         messages = [*(message for message in messages if message.id != request.id), request]
-    turn = Turn(
+    facts = TurnFacts(
         thread=archive.thread,
         number=journal.trace.turn,
+        goal=goal,
+        new_sources=len(sources),
         options=options.model_dump(),
-        context=_own_context(services, runtime.context),
+        context=saved,
+        unsaved=unsaved,
         schema=None if schema is None else Form(schema).schema,
         given_plan=services.plan if state.get("plan") is None else state["plan"],
         message_id=str(request.id),
@@ -71,17 +91,15 @@ def intake(services: Services, state: State, runtime: Runtime[Any], config: Runn
     )
     new = _ids(sources)
     earlier = [source for source in known if source.kind != "tool" and source.id not in new]
-    update = {"turn": turn, "sources": [source.model_dump() for source in (*sources, *earlier)]}
-    run = Run(services, cast(State, {**state, **update, "messages": messages}), runtime, config, journal)
-    with run.recording():
-        window = advance_window(run, messages)
-    # Without a checkpointer the caller holds the conversation, and must get all of it back.
-    staying = {m.id for m in (window if config["configurable"].get("__pregel_checkpointer") else messages)}
-    log.info("turn %d of thread %s has %d new source(s)", turn["number"], turn["thread"], len(sources))
-    # As dicts, because LangGraph would stream message objects to the caller as part of the answer.
-    changes = [{"type": "remove", "id": m.id, "content": ""} for m in state["messages"] if m.id not in staying]
-    changes += [{"type": "human", "id": request.id, "content": request.text}] if "goal" in state else []
-    return update | {"messages": changes, "ready": [], "done": None, "reply": [], "output": None, "report": {}}
+    update = {"turn": facts, "sources": [source.model_dump() for source in (*sources, *earlier)]}
+    return Turn(services, cast(State, {**state, **update, "messages": messages}), runtime, config, journal), update
+
+
+def checked_goal(goal: object) -> str:
+    if not isinstance(goal, str) or not goal.strip():
+        raise InputError("The goal is empty. Say what you want done.")
+    check_limits(goal)
+    return storable(goal.strip())
 
 
 def _options(services: Services, context: Any) -> Options:
@@ -95,24 +113,15 @@ def _options(services: Services, context: Any) -> Options:
     )
 
 
-def _said(state: State, messages: list[BaseMessage]) -> str:
-    said = state.get("goal", messages[-1].text if messages and isinstance(messages[-1], HumanMessage) else "")
-    if not isinstance(said, str) or not said.strip():
-        raise InputError("The goal is empty. Say what you want done.")
-    return storable(said.strip())
-
-
 def _sources(services: Services, state: State, archive: Archive) -> list[Source]:
     files = state.get("files") or []
     documents = [read(inside(path, services.folders)) for path in ([files] if isinstance(files, str) else files)]
     sources = [archive.add_source(document) for document in documents]
-    given = state.get("documents") or []
-    stored = {source.id: source for source in archive.sources()} if any("id" in entry for entry in given) else {}
-    for entry in given:
-        if entry.get("id") not in stored and not str(entry.get("text") or "").strip():
+    for entry in state.get("documents") or []:
+        stored = archive.source(str(entry["id"])) if "id" in entry else None
+        if not stored and not str(entry.get("text") or "").strip():
             raise InputError('A document has no text. Give each as {"name": …, "text": …}.')
-        document = Document(str(entry.get("name", "document")), str(entry.get("text")))
-        sources.append(stored.get(entry.get("id", "")) or archive.add_source(document))
+        sources.append(stored or archive.add_source(Document(str(entry.get("name", "document")), str(entry["text"]))))
     return sources
 
 
@@ -134,21 +143,28 @@ def _journal(
         key_mark=services.settings.key_mark,
         sources=sources,
     )
-    journal = control().journal = services.journals[trace.thread_id, trace.turn] = Journal(archive, trace)
+    journal = Journal(archive, trace)
     if earlier and again:
         journal.start_over(earlier)
     journal.update()
     return journal
 
 
-def _own_context(services: Services, context: Any) -> dict[str, Any]:
-    """The caller's own context fields, to resume with, where they are plain data and not named as a secret."""
-    own = {}
-    for name in {f.name for f in fields(services.context_schema)} - {f.name for f in fields(Context)}:
-        with suppress(AttributeError, TypeError, ValueError):
-            if not _SECRET.search(name) and json.loads(json.dumps(value := getattr(context, name))) == value:
-                own[name] = value
-    return own
+def _own_context(services: Services, context: Any) -> tuple[dict[str, Any], list[str]]:
+    """The caller's own fields that are marked for saving, and the names of the others that were given."""
+    saved, unsaved = {}, []
+    for field in fields(services.context_schema)[len(fields(Context)) :]:
+        value = getattr(context, field.name, field.default)
+        if not field.metadata.get("saved"):
+            unsaved += [field.name] * (value is not field.default)
+        elif hasattr(context, field.name):
+            try:
+                saved[field.name] = json.loads(json.dumps(value))
+            except (TypeError, ValueError):
+                raise InputError(
+                    f"The context's {field.name!r} is not plain JSON, so it cannot be saved. Unmark it."
+                ) from None
+    return saved, unsaved
 
 
 def _ids(sources: list[Source]) -> set[str]:

@@ -1,35 +1,36 @@
 """Reduces the inputs of the steps that the gate found too large."""
 
+from dataclasses import replace
 from typing import Any
 
 from ..core.control import in_parallel
-from ..registry import Agent, AgentRegistry
-from ..runtime.reducing import summarize
-from ..runtime.run import Run
-from ..runtime.summarizing.objectives import is_question
-from ..specialists.summarizer import summarizer as summarizer_agent
-from ..state import AgentMessage
-from .planning.inputs import inputs_of, reducible, sizes_of
+from ..core.material import Material
+from ..registry import AgentRegistry
+from ..runtime.recording import record_status, recording
+from ..runtime.turn import Turn
+from ..state import StepProgress
+from .executor import run_step
+from .planning.plan import Plan
 
 
-def summarizer(run: Run, registry: AgentRegistry) -> dict[str, Any]:
-    steps = [run.at(number) for number in run.state["oversized"]]
-    in_parallel(lambda step: _reduce(step, registry[step.step.agent]), steps, len(steps))
-    return {"oversized": []}
+def summarizer(turn: Turn, registry: AgentRegistry) -> dict[str, Any]:
+    plan = Plan(turn, registry)
+    numbers = [number for number in turn.state["oversized"] if number in plan.numbers]
+    each = in_parallel(lambda number: _reduce(plan, number), numbers, max(len(numbers), 1))
+    return {"oversized": [], "progress": {number: made for progress in each for number, made in progress.items()}}
 
 
-def _reduce(run: Run, agent: Agent) -> None:
-    if run.step.reduced_input:  # before the run was interrupted
-        return
-    with run.recording():
-        inputs = inputs_of(run, agent)
-        run.set_status("running")
-        if agent.function is summarizer_agent:  # it is reduced once, toward its own objective
-            summary = agent(AgentMessage(sender="summarizer", content=inputs), run).content["summary"]
-            run.step.reduced_input = {"text_to_summarize": summary}
-        else:
-            run.step.reduced_input = {
-                key: summarize(run, key, inputs[key], run.goal, limit, focused=is_question(run.goal))
-                for key, limit in reducible(run, agent, sizes_of(run, inputs)).items()
-            }
-        run.set_status("running")
+def _reduce(plan: Plan, number: int) -> dict[str, StepProgress]:
+    if plan.agent(number).traits.get("condenses"):  # shortening its text is all of its work, so it is done once
+        return dict(run_step(plan, number)["progress"])
+    turn, condenser, inputs = plan.turn, plan.registry.condenser, plan.resolved(number)
+    text, objective, *_ = condenser.inputs.model_fields
+    with recording(turn, number):
+        record_status(turn, number, "running", resolved_input=inputs)
+        step, reduced = plan.step(number), {}
+        step.work = "summarize" if step.reworks else step.work  # these are facts beside the text to rework
+        for key, limit in plan.cuts(number, plan.sizes(number)).items():
+            asked = replace(step, is_last=False, share=limit, form="text", reducing=key)
+            reduced[key] = Material.of(condenser({text: inputs[key], objective: turn.goal}, asked).output)
+        record_status(turn, number, "running", reduced_input=reduced)
+    return plan.advanced(number, reduced={key: turn.archive.keep(value) for key, value in reduced.items()})

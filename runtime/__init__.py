@@ -1,1 +1,1 @@
-"""What nodes and agents work with: the engine's services, and the run in hand."""
+"""What a step works with: its turn, the budget, the reading of long text, and the conversation's window."""

@@ -14,7 +14,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.types import Command
 
 from ..core.control import from_async
-from ..core.material import Material, storable
+from ..core.material import storable
 from ..core.redaction import redact
 from ..core.settings import Settings
 from ..models.caller import Caller
@@ -23,10 +23,9 @@ from ..models.messages import is_history, transcript
 from ..models.request import Request, fit
 from ..models.structured import Form
 from ..storage.namespace import digest
-from .conversation.memory import OBJECTIVE, Memory
+from .conversation.memory import Memory
 from .conversation.window import Past
-from .summarizing.notes import extract
-from .summarizing.reader import Reader
+from .remembering import summary_of_turns
 
 Response = ModelResponse[Any] | ExtendedModelResponse[Any]
 
@@ -49,8 +48,10 @@ class ContextBudgetMiddleware(AgentMiddleware[Any, Any]):
         self, budget: int | None = None, *, summarizer_model: str | BaseChatModel | None = None, **settings: Any
     ) -> None:
         name, chat = (summarizer_model, None) if isinstance(summarizer_model, str) else (None, summarizer_model)
-        self._settings = Settings.load(budget=budget, **settings).model_copy(update={"model": name})
-        self._summarizer = Models(self._settings, chat).main(self._settings) if summarizer_model else None
+        self._settings = Settings.load(budget=budget, **settings).model_copy(
+            update={"model": None, "summarizer_model": name}
+        )
+        self._summarizer, self._has_summarizer = chat, summarizer_model is not None
         self._scrub = redact if self._settings.redact else storable
         self._memories = _Memories()
 
@@ -68,7 +69,7 @@ class ContextBudgetMiddleware(AgentMiddleware[Any, Any]):
 
     def _fit(self, request: ModelRequest[Any]) -> tuple[ModelRequest[Any], Memory]:
         messages, model = convert_to_messages(request.messages), name_of(request.model)
-        memory = self._memory(messages, _saved(request), model)
+        memory = self._memory(messages, _saved(request), request.model)
         earlier, window = memory.divide(messages)
         asked = Request(
             [*filter(None, [request.system_message]), *window],
@@ -79,7 +80,7 @@ class ContextBudgetMiddleware(AgentMiddleware[Any, Any]):
         system = sent[0] if sent and isinstance(sent[0], SystemMessage) else None
         return request.override(system_message=system, messages=sent[bool(system) :]), memory
 
-    def _memory(self, messages: list[BaseMessage], memory: Memory, model: str) -> Memory:
+    def _memory(self, messages: list[BaseMessage], memory: Memory, model: BaseChatModel) -> Memory:
         """The saved memory, with any messages that are due to leave the window taken in."""
         history, budget = list(filter(is_history, messages)), self._settings.budget
         if all(message.id != memory.last_id for message in history):
@@ -90,14 +91,9 @@ class ContextBudgetMiddleware(AgentMiddleware[Any, Any]):
             self._memories.keep(history, memory)
         return memory
 
-    def _summary(self, text: str, limit: int, main_model: str) -> str:
-        settings, material = self._settings, Material(self._scrub(text))
-        if self._summarizer is None:
-            return extract(material, "", limit).text
-        is_main = self._summarizer.name == main_model
-        budget = min(settings.budget, settings.summarizer_budget) if is_main else settings.summarizer_budget
-        reader = Reader(Caller(settings), self._summarizer, budget, OBJECTIVE, limit)
-        return reader.read_all(material, as_one=False).text
+    def _summary(self, text: str, limit: int, main: BaseChatModel) -> str:
+        models = Models(self._settings, main, self._summarizer) if self._has_summarizer else None
+        return summary_of_turns(self._scrub(text), limit, Caller(self._settings), models, self._settings).text
 
 
 class _Memories:

@@ -10,8 +10,8 @@ from langgraph.runtime import Runtime
 from ..state import State
 from ..storage.archive import Archive, not_yours, thread_index
 from ..storage.namespace import digest
-from .run import given_options, store_of
 from .services import Services
+from .turn import given_options
 
 _UNIQUE_ID = 20  # characters
 
@@ -25,7 +25,7 @@ def admit(services: Services, state: State, runtime: Runtime[Any], config: Runna
 def own_archive(
     services: Services, state: State, runtime: Runtime[Any], config: RunnableConfig, user: str | None
 ) -> Archive:
-    store, last = store_of(services, runtime), state.get("turn")
+    store, last = services.store(runtime), state.get("turn")
     thread = last["thread"] if last else _thread(services, state, config)
     listed = last["options"] if last else thread_index(store).get(digest(thread))
     archive = Archive(store, listed["user"] if listed else user, thread)

@@ -1,35 +1,42 @@
-"""Moving old turns out of a thread's window."""
+"""Moving old turns out of a conversation's window."""
 
 from dataclasses import asdict
 
 from langchain_core.messages import BaseMessage
 
 from ..core.material import Material
+from ..core.settings import Settings
+from ..models.caller import Caller
+from ..models.connect import Models
 from ..models.messages import transcript
 from .conversation.memory import OBJECTIVE
-from .reducing import reader
-from .run import Run
-from .summarizing.notes import extract
+from .summarizing.notes import Notes, extract
+from .summarizing.reader import Reader
+from .turn import Turn
 
 _LEAST_MESSAGE = 45  # tokens that a message fills of the window: hundreds of short ones would slow every checkpoint
 
 
-def advance_window(run: Run, messages: list[BaseMessage]) -> list[BaseMessage]:
+def advance_window(turn: Turn, messages: list[BaseMessage]) -> list[BaseMessage]:
     """The messages that stay in the state. The others go to the Store whole, and into the rolling summary."""
-    memory, budget = run.past.memory, run.settings.budget
+    memory, settings = turn.past.memory, turn.settings
     _, window = memory.divide(messages)
-    if leaving := memory.leaving(window, budget, _LEAST_MESSAGE):
+    if leaving := memory.leaving(window, settings.budget, _LEAST_MESSAGE):
+        models = turn.services.models if turn.has_model and settings.strategy != "extract" else None
 
         def summarize(text: str, limit: int) -> str:
-            material = Material(run.scrub(text))
-            if not run.has_model or run.settings.strategy == "extract":
-                return extract(material, "", limit).text
-            notes = reader(run, OBJECTIVE, limit).read_all(material, as_one=False)
+            notes = summary_of_turns(turn.scrub(text), limit, turn.caller(), models, settings)
             if notes.problem:
-                run.warn(f"An extract took the place of the conversation's summary. {notes.problem}")
+                turn.warn(f"An extract took the place of the conversation's summary. {notes.problem}")
             return notes.text
 
-        memory = memory.folded(leaving, window[-1], budget, summarize)
-        run.archive.add_chapter(transcript(leaving), asdict(memory))
+        memory = memory.folded(leaving, window[-1], settings.budget, summarize)
+        turn.archive.add_chapter(transcript(leaving), asdict(memory))
         _, window = memory.divide(window)
     return window
+
+
+def summary_of_turns(text: str, limit: int, caller: Caller, models: Models | None, settings: Settings) -> Notes:
+    if models is None:
+        return extract(Material(text), "", limit)
+    return Reader(caller, models, settings, OBJECTIVE, limit).read_all(Material(text), as_one=False)

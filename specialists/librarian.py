@@ -4,17 +4,18 @@ import logging
 from typing import Annotated, TypedDict
 
 from ..core.material import Whole
-from ..runtime.run import Run
+from ..runtime.step import Step
 
 log = logging.getLogger(__name__)
 
 
-class Found(TypedDict):
+class Style(TypedDict):
     blueprint_json: str
 
 
-def librarian(intent_query: Annotated[str, "the kind of text and its readers", Whole], run: Run) -> Found:
+def librarian(intent_query: Annotated[str, "the kind of text and its readers", Whole], step: Step) -> Style:
     """Finds a blueprint (goal, style, structure) for the Writer."""
-    blueprint = run.services.home.blueprints.find(run.scrub(intent_query), run.settings.user)
+    turn = step.turn
+    blueprint = turn.services.home.blueprints.find(turn.scrub(intent_query), turn.settings.user)
     log.info("found the blueprint %r", blueprint.name)
     return {"blueprint_json": blueprint.model_dump_json(exclude={"description"})}

@@ -1,7 +1,8 @@
 """What the Store keeps for one thread: its sources, the turns that left the window, and its cached summaries."""
 
+import json
 import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
 from typing import Any, Literal
@@ -15,6 +16,8 @@ from ..core.trace import Source, Status
 from ..readers import Document
 from ..reduction.tokens import check_limits, count_tokens
 from .namespace import Namespace, digest, user_namespace
+
+_LONG = 8000  # characters of JSON
 
 
 class ThreadInfo(BaseModel):
@@ -36,15 +39,21 @@ def not_yours(thread: str) -> AccessError:
     return AccessError(f"Thread {thread!r} belongs to another user. Pass its user, or use another thread.")
 
 
+@dataclass
 class Archive:
     """Sources and summaries are shared among one user's threads, so that each is stored and paid for once."""
 
-    def __init__(self, store: BaseStore, user: str | None, thread: str) -> None:
-        self.store, self.user, self.thread = store, user, thread
-        self._key = digest(thread)
-        self._owner = Namespace(store, user_namespace(user))
+    store: BaseStore
+    user: str | None
+    thread: str
+    saves: bool = True  # when not, new sources and the trace are held in memory only
+
+    def __post_init__(self) -> None:
+        self._key = digest(self.thread)
+        self._owner = Namespace(self.store, user_namespace(self.user))
         self.space = self._owner / "threads" / self._key
         self._texts: dict[str, Material] = {}
+        self._added: dict[str, Source] = {}
         self._memory: dict[str, Any] | None = None
 
     def info(self) -> ThreadInfo | None:
@@ -67,16 +76,21 @@ class Archive:
             id=f"{content}-{digest(name)[:8]}", name=name, kind=kind, tokens=count_tokens(text), length=len(text)
         )
         places = [(offset, storable(label)) for offset, label in replace(document, name=name).labels]
-        self.store.batch(
-            [
-                (self._owner / "uses" / content).putting(self._key, True),
-                (self._owner / "sources").putting(content, text),
-                (self.space / "places").putting(source.id, places),
-                (self.space / "sources").putting(source.id, [time.time_ns(), source.model_dump()]),
-            ]
-        )
-        self._texts[source.id] = Material.from_source(source.id, text, places)
+        writes = [
+            (self._owner / "uses" / content).putting(self._key, True),
+            (self._owner / "sources").putting(content, text),
+            (self.space / "places").putting(source.id, places),
+            (self.space / "sources").putting(source.id, [time.time_ns(), source.model_dump()]),
+        ]
+        self.store.batch(writes if self.saves else [])
+        self._texts[source.id], self._added[source.id] = Material.from_source(source.id, text, places), source
         return source
+
+    def source(self, source_id: str) -> Source | None:
+        if source_id in self._added:
+            return self._added[source_id]
+        row = (self.space / "sources").get(source_id)
+        return Source(**row[1]) if row else None
 
     def sources(self) -> list[Source]:
         """The thread's sources, in the order in which they came."""
@@ -88,6 +102,16 @@ class Archive:
             text = (self._owner / "sources").get(_content(source_id))
             self._texts[source_id] = Material.from_source(source_id, text, places)
         return self._texts[source_id]
+
+    def keep(self, value: Any) -> dict[str, Any]:
+        """A value for the graph's state: itself or, since every checkpoint would hold a long one, its key here."""
+        if len(written := json.dumps(value)) < _LONG:
+            return {"value": json.loads(written)}
+        (self.space / "outputs").put(key := digest(written), value)
+        return {"key": key}
+
+    def kept(self, reference: dict[str, Any]) -> Any:
+        return (self.space / "outputs").get(reference["key"]) if "key" in reference else reference["value"]
 
     def cached(self, key: str) -> Any:
         return (self._owner / "summaries").get(key)

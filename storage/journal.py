@@ -4,12 +4,14 @@ import logging
 import threading
 import time
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
+from weakref import WeakValueDictionary
 
 from langgraph.store.base import PutOp
 
-from ..core.trace import Call, Decision, ExecutionTrace, Receipt, Span, StepTrace, ToolUse
+from ..core.trace import Call, Decision, ExecutionTrace, Receipt, Source, Span, StepTrace, ToolUse
 from .archive import Archive
 from .namespace import digest
 from .quotes import from_recipe, to_recipe
@@ -83,6 +85,16 @@ class Journal:
             self._pending["run"] = trace.model_dump(exclude={"ledger", *_LISTS.values()}), ()
             self._listing = [self.archive.listing(turns=trace.turn, goal=trace.goal[:200], status=trace.status)]
 
+    def use(self, source: Source) -> None:
+        with self.lock:
+            if source.id not in {used.id for used in self.trace.sources}:
+                self.update(sources=[*self.trace.sources, source])
+
+    def paid_reply(self, purpose: str) -> str | None:
+        """The text of a finished call, so that a node which runs again does not pay again."""
+        calls = (call for call in self.trace.calls if call.purpose == purpose and call.status == "completed")
+        return next((call.reply["content"] for call in calls if call.reply), None)
+
     def warn(self, warning: str) -> None:
         with self.lock:
             if warning not in self.trace.warnings:
@@ -91,7 +103,7 @@ class Journal:
 
     def flush(self) -> None:
         with self.lock:
-            if not self._pending:
+            if not (self._pending and self.archive.saves):
                 return
             texts: dict[str, PutOp] = {}
             rows = [self._rows.putting(key, self._packed(*row, texts)) for key, row in self._pending.items()]
@@ -110,6 +122,36 @@ class Journal:
         if isinstance(value, dict):
             return {name: self._packed(item, quotes, texts) for name, item in value.items()}
         return [self._packed(item, quotes, texts) for item in value] if isinstance(value, list) else value
+
+
+class Journals:
+    """The journals in use. The steps of a run that work side by side share one, and with it one cost limit."""
+
+    def __init__(self) -> None:
+        self._in_use: WeakValueDictionary[str, Journal] = WeakValueDictionary()
+        self._kept: dict[str, list[Journal]] = {}
+        self._lock = threading.RLock()
+
+    def add(self, journal: Journal) -> None:
+        self._in_use[journal.archive.thread] = journal
+        self._kept.get(journal.archive.thread, []).append(journal)
+
+    def open(self, archive: Archive, turn: int) -> Journal | None:
+        with self._lock:
+            journal = self._in_use.get(archive.thread)
+            if (journal is None or journal.trace.turn != turn) and (journal := Journal.load(archive, turn)):
+                self.add(journal)
+            return journal
+
+    @contextmanager
+    def kept_open(self, thread: str) -> Iterator[list[Journal]]:
+        """For the holder of a thread's lock: its journal is loaded once, and not again by every node."""
+        self._in_use.pop(thread, None)  # another process may have added to it
+        self._kept[thread] = []
+        try:
+            yield self._kept[thread]
+        finally:
+            del self._kept[thread]
 
 
 def _unpacked(value: Any, text: Callable[[str], object]) -> Any:

@@ -1,4 +1,4 @@
-from context_engine.runtime.summarizing.brief import readable
+from context_engine.runtime.summarizing.points import readable
 
 EXTRACT = """…
 [a.md, Costs]
@@ -19,7 +19,7 @@ The price of tea rose.
 
 
 def test_points_keep_tables_as_lines_and_drop_a_heading_that_their_citation_repeats():
-    assert readable(EXTRACT, "Summarize").splitlines() == [
+    assert readable(EXTRACT, "").splitlines() == [
         "- Rent is high. [a.md, Costs]",
         "- Prices by item:",
         "  | Item | Euros |",

@@ -56,7 +56,7 @@ def test_no_request_is_over_budget_and_the_ledger_is_the_servers(
     steps=st.sampled_from([WRITE, THREE_STEPS, plan(step("Writer", previous_content="$$SOURCE_1$$"))]),
     strategy=st.sampled_from(["auto", "extract", "thorough"]),
 )
-def test_fault_01_fault_03_any_text_completes_within_any_budget(make_engine, server, pieces, budget, steps, strategy):
+def test_fault_03_any_text_completes_within_any_budget(make_engine, server, pieces, budget, steps, strategy):
     server.requests, server.input_tokens, server.output_tokens, server.planner = [], 0, 0, steps
     text = FACT + "".join(piece * times for piece, times in pieces)
     with make_engine(summarizer_model=None) as engine:
@@ -65,13 +65,13 @@ def test_fault_01_fault_03_any_text_completes_within_any_budget(make_engine, ser
 
 
 @pytest.mark.parametrize("text", ["a" + " " * 1_000_000 + "b", "word " * 200_000], ids=["spaces", "one line"])
-def test_fault_04_a_degenerate_source_gives_a_request_that_fits(engine, server, text):
+def test_a_degenerate_source_gives_a_request_that_fits(engine, server, text):
     result = engine.run("Summarize", files=[Document("a.txt", text)], plan=WRITE, strategy="extract")
     assert_within(server, result, 2000)
     assert re.search(r"<facts>\n.*\w", server.requests[0].last, re.DOTALL)
 
 
-def test_fault_05_an_unknown_model_is_counted_and_its_price_is_unknown(make_engine, server):
+def test_an_unknown_model_is_counted_and_its_price_is_unknown(make_engine, server):
     result = make_engine(model="house-model", budget=2000).run(
         "Summarize", files=[Document("a", report(9000))], plan=WRITE
     )

@@ -88,7 +88,7 @@ def test_a_last_answer_that_fills_most_of_the_budget_still_reaches_the_assistant
 @pytest.mark.parametrize(
     ("language", "agent"), [("en", "Assistant"), pytest.param("zh", "Writer", marks=pytest.mark.slow)]
 )
-def test_fault_16_a_rule_and_a_figure_outlast_a_summarizer_that_loses_everything(make_engine, server, language, agent):
+def test_a_rule_and_a_figure_outlast_a_summarizer_that_loses_everything(make_engine, server, language, agent):
     engine, talk = make_engine(budget=2000), Talk(language, 120)
     server.answer, server.summarizer, server.planner = talk.answer, "They talked.", plan(step(agent))
     rule, (fact, question, figure) = RULES[language][0], FACTS[language][4]
@@ -105,7 +105,7 @@ def test_fault_16_a_rule_and_a_figure_outlast_a_summarizer_that_loses_everything
 @pytest.mark.parametrize("agent", ["Assistant", "Writer"])
 @pytest.mark.parametrize("tokens", [20, 300])
 @pytest.mark.parametrize("language", ["en", "zh"])
-def test_fault_16_two_hundred_turns_fit_remember_and_stay_small(make_engine, server, tmp_path, language, tokens, agent):
+def test_two_hundred_turns_fit_remember_and_stay_small(make_engine, server, tmp_path, language, tokens, agent):
     engine, talk = make_engine(budget=4000, plan="Assistant" if agent == "Assistant" else None), Talk(language, tokens)
     server.answer, server.summarizer, server.planner = talk.answer, "They talked.", plan(step("Writer"))
     rule, (fact, question, figure) = RULES[language][2], FACTS[language][0]
@@ -119,7 +119,7 @@ def test_fault_16_two_hundred_turns_fit_remember_and_stay_small(make_engine, ser
     assert sum(path.stat().st_size for path in (tmp_path / "home").rglob("*")) < 10e6
 
 
-def test_fault_17_summaries_are_occasional_and_between_them_the_prompt_only_grows(engine, server):
+def test_summaries_are_occasional_and_between_them_the_prompt_only_grows(engine, server):
     talk = Talk("en", 60)
     server.answer = talk.answer
     results = [engine.run(talk.question(), thread="t", plan="Assistant") for _ in range(25)]
@@ -131,7 +131,7 @@ def test_fault_17_summaries_are_occasional_and_between_them_the_prompt_only_grow
 
 
 @pytest.mark.slow
-def test_fault_17_turns_with_tool_calls_do_not_make_summaries_more_frequent(make_engine, server):
+def test_turns_with_tool_calls_do_not_make_summaries_more_frequent(make_engine, server):
     engine = make_engine(budget=1500, tools=[tool("look", description="Look.")(lambda: report(400))], plan="Assistant")
     server.answer = lambda seen: "Seen." if seen.messages[-1]["role"] == "tool" else calling("look")
     for turn in range(15):
@@ -139,7 +139,7 @@ def test_fault_17_turns_with_tool_calls_do_not_make_summaries_more_frequent(make
     assert 1 <= len(server.of("summarizer")) <= 3
 
 
-def test_fault_18_all_that_leaves_at_once_is_read_and_can_be_searched(make_graph, server):
+def test_all_that_leaves_at_once_is_read_and_can_be_searched(make_graph, server):
     graph = make_graph(budget=2000, summarizer_budget=3000)
     messages = history(40)
     messages[9] = AIMessage(FACT)
@@ -179,7 +179,7 @@ def test_as_a_subgraph_it_remembers_and_leaves_the_parent_its_messages(make_grap
     assert FACT in server.requests[-1].last
 
 
-def test_fault_14_a_huge_message_is_reduced_and_stays_readable(engine, server):
+def test_a_huge_message_is_reduced_and_stays_readable(engine, server):
     text = report(20_000)
     engine.run(f"{text}\n\nWhen was the Halvern contract signed?", thread="t", plan="Assistant")
     assert FACT in server.requests[-1].last
@@ -191,7 +191,7 @@ def test_fault_14_a_huge_message_is_reduced_and_stays_readable(engine, server):
 @pytest.mark.parametrize(
     "last", [step("Writer", facts="$$STEP_2_OUTPUT$$"), step("Assistant", task="$$STEP_2_OUTPUT$$")]
 )
-def test_fault_19_only_the_answer_streams_and_only_once(make_graph, server, subgraphs, last):
+def test_only_the_answer_streams_and_only_once(make_graph, server, subgraphs, last):
     graph = make_graph(plan=None, budget=2000, tools=[tool("look", description="Look.")(lambda: "A tool's words.")])
     summarize = step("Summarizer", text_to_summarize="$$SOURCE_1$$", summary_objective="All of it")
     server.planner = plan(summarize, step("Writer", facts="$$STEP_1_OUTPUT$$"), last)
@@ -202,7 +202,7 @@ def test_fault_19_only_the_answer_streams_and_only_once(make_graph, server, subg
     assert list(filter(None, texts)) == ["The f", "inal ", "answe", "r."]
 
 
-def test_fault_19_an_async_stream_and_a_parent_graph_get_the_answer_once(make_graph, server):
+def test_an_async_stream_and_a_parent_graph_get_the_answer_once(make_graph, server):
     async def streamed(graph, **options):
         events = graph.astream({"messages": "Hi"}, THREAD, stream_mode="messages", **options)
         return "".join([(event[1] if options else event)[0].text async for event in events])
@@ -212,7 +212,7 @@ def test_fault_19_an_async_stream_and_a_parent_graph_get_the_answer_once(make_gr
         assert asyncio.run(streamed(inside_a_parent(make_graph(checkpointer=None)), **options)) == "The answer."
 
 
-def test_fault_19_the_engine_streams_the_answer_and_not_the_plan(engine, server):
+def test_the_engine_streams_the_answer_and_not_the_plan(engine, server):
     server.planner = plan(step("Assistant"))
     assert [event.text for event in engine.stream("Hi") if event.kind == "token"] == ["The a", "nswer", "."]
 
@@ -289,7 +289,7 @@ _TEXTS = {size: Talk("zh" if size == 300 else "en", size).answer() if size else 
 
 
 @given(_TURNS, st.integers(150, 3000), st.booleans())
-def test_fault_13_any_history_fits_and_keeps_calls_with_their_results(turns, budget, folds):
+def test_any_history_fits_and_keeps_calls_with_their_results(turns, budget, folds):
     messages = []
     for turn, (asked, steps, answer) in enumerate(turns):
         messages.append(task := HumanMessage(f"{_TEXTS[asked]} Task {turn}."))

@@ -67,7 +67,7 @@ def test_the_graph_is_a_subgraph_and_takes_messages(make_graph, server):
 def test_context_sets_the_budget_and_survives_a_resume_without_it(make_graph, server):
     graph, config = make_graph(checkpointer=InMemorySaver()), {"configurable": {"thread_id": "1"}}
     paused = graph.invoke(LONG, config, context={"budget": 1200, "approve_plan": True, "model": "small"})
-    assert paused["__interrupt__"][0].value["plan"] == THREE_STEPS["plan"]
+    assert paused["__interrupt__"][0].value["plan"][0] == THREE_STEPS["plan"][0] | {"work": "summarize"}
     assert graph.invoke(Command(resume=True), config)["output"] == "The answer."
     assert {seen.model for seen in server.requests} == {"small"} and max(s.tokens for s in server.requests) <= 1200
 
@@ -90,7 +90,7 @@ def test_files_outside_the_allowed_folders_are_refused(make_graph, tmp_path):
             graph.invoke({"goal": "Summarize", "files": [path]})
 
 
-def test_fault_26_one_engine_serves_sync_async_and_notebook_callers(engine):
+def test_one_engine_serves_sync_async_and_notebook_callers(engine):
     async def notebook_cell():
         events = [event async for event in engine.astream("Write", plan="Writer")]
         return [engine.run("Write", plan="Writer"), await engine.arun("Write", plan="Writer"), events[-1].data]

@@ -90,7 +90,7 @@ def test_async_hooks_can_wrap_a_tool_pause_and_jump(make_engine, server):
     assert asyncio.run(engine.aresume("t", "Yes")).output == "Yes: Write to bo@example.com."
 
 
-def test_fault_02_what_middleware_adds_is_cut_to_the_budget(make_engine, server):
+def test_what_middleware_adds_is_cut_to_the_budget(make_engine, server):
     @lc.wrap_model_call
     def inject(request, handler):
         return handler(request.override(messages=[*request.messages, ("user", report(9000))]))

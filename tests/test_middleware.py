@@ -54,7 +54,7 @@ def test_a_request_that_fits_is_left_as_it_is(make_agent, server):
     ("count", "budget", "tokens"),
     [(14, 1500, 100), *(pytest.param(200, 4000, tokens, marks=pytest.mark.slow) for tokens in (20, 300))],
 )
-def test_fault_16_a_rule_and_a_figure_from_turn_3_reach_the_last_turn(
+def test_a_rule_and_a_figure_from_turn_3_reach_the_last_turn(
     make_agent, server, summarizer, language, count, budget, tokens
 ):
     agent, talk = make_agent(budget, summarizer), Talk(language, tokens)
@@ -72,7 +72,7 @@ def test_fault_16_a_rule_and_a_figure_from_turn_3_reach_the_last_turn(
     assert summarizer <= len(server.of("summarizer")) <= summarizer * count / 5
 
 
-def test_fault_17_with_no_checkpointer_summaries_are_still_occasional(make_agent, server):
+def test_with_no_checkpointer_summaries_are_still_occasional(make_agent, server):
     agent, said = make_agent(checkpointer=None), turns(20)
     for end in range(21, 40, 2):
         agent.invoke({"messages": said[:end]})
@@ -80,7 +80,7 @@ def test_fault_17_with_no_checkpointer_summaries_are_still_occasional(make_agent
     assert all("A short note" in seen.texts[0] for seen in server.of("answer"))
 
 
-def test_fault_18_all_that_leaves_at_once_is_read(make_agent, server):
+def test_all_that_leaves_at_once_is_read(make_agent, server):
     make_agent(settings={"summarizer_budget": 2000}).invoke({"messages": [*turns(40), "Hi"]}, THREAD)
     read = "\n".join(seen.text for seen in server.of("summarizer"))
     assert [turn for turn in range(39) if f"Turn {turn}." not in read] == []
@@ -88,7 +88,7 @@ def test_fault_18_all_that_leaves_at_once_is_read(make_agent, server):
 
 
 @pytest.mark.slow
-def test_fault_15_a_long_task_stays_verbatim(make_agent, server):
+def test_a_long_task_stays_verbatim(make_agent, server):
     task = f"{report(750, 99, '')} When was the Halvern contract signed? Never guess."
     server.answer = [*(calling("district", number=number) for number in range(50)), "Done."]
     make_agent().invoke({"messages": task}, THREAD)
@@ -97,7 +97,7 @@ def test_fault_15_a_long_task_stays_verbatim(make_agent, server):
     assert "Never guess." in server.requests[-1].texts[0]
 
 
-def test_fault_14_huge_parallel_results_are_reduced_anew_for_each_question_and_kept_whole(make_agent, server):
+def test_huge_parallel_results_are_reduced_anew_for_each_question_and_kept_whole(make_agent, server):
     agent = make_agent()
     server.answer = [Reply(calls=[("district", {"number": n, "tokens": 8000}) for n in range(3)]), "Done."]
     agent.invoke({"messages": "Summarize the pension assets."}, THREAD)
@@ -109,7 +109,7 @@ def test_fault_14_huge_parallel_results_are_reduced_anew_for_each_question_and_k
 
 
 @pytest.mark.parametrize("strategy", [ProviderStrategy, ToolStrategy])
-def test_fault_02_the_system_prompt_the_tools_and_the_response_schema_count(make_agent, server, strategy):
+def test_the_system_prompt_the_tools_and_the_response_schema_count(make_agent, server, strategy):
     fields = {f"field_{n}": (create_model(f"Part{n}", value=(int, 0)) | None, None) for n in range(8)}
     server.answer = "{}" if strategy is ProviderStrategy else calling("Form")
     agent = make_agent(system_prompt=report(300), response_format=strategy(create_model("Form", **fields)))
@@ -129,7 +129,7 @@ def test_a_failing_summarizer_gives_way_to_an_extract(make_agent, server):
     assert "district" in server.requests[-1].texts[0].partition("Summary of the conversation")[2]
 
 
-def test_fault_19_the_summary_does_not_stream(make_agent, server):
+def test_the_summary_does_not_stream(make_agent, server):
     events = make_agent().stream({"messages": [*turns(10), "Hi"]}, THREAD, stream_mode="messages")
     assert "".join(message.text for message, _ in events) == "The answer."
     assert server.of("summarizer")

@@ -12,7 +12,9 @@ from context_engine import AgentRegistry, Document, InputError, Run, Whole
 from context_engine.nodes.planning.goals import lift
 
 NOTE = Document("note.txt", FACT)
+FILLED = [each | {"work": "summarize"} for each in THREE_STEPS["plan"]]
 BAD_PLANS = {
+    "bad work": plan(step("Writer") | {"work": "guess"}),
     "unknown agent": plan(step("Oracle", question="?")),
     "unknown input": plan(step("Writer", fact="$$SOURCE_1$$")),
     "lacks the input": plan(step("Librarian")),
@@ -27,20 +29,20 @@ BAD_PLANS = {
 
 
 @pytest.mark.parametrize("problem", BAD_PLANS)
-def test_fault_23_a_bad_plan_goes_back_to_the_model_with_its_errors(engine, server, problem):
+def test_a_bad_plan_goes_back_to_the_model_with_its_errors(engine, server, problem):
     server.planner = [BAD_PLANS[problem], WRITE]
     assert engine.run("Tell me", files=[NOTE]).status == "completed"
     assert problem in server.of("planner")[1].last
 
 
 @pytest.mark.parametrize("problem", BAD_PLANS)
-def test_fault_23_a_given_bad_plan_is_refused_before_any_call(engine, server, problem):
+def test_a_given_bad_plan_is_refused_before_any_call(engine, server, problem):
     with pytest.raises(InputError, match=problem):
         engine.run("Tell me", files=[NOTE], plan=BAD_PLANS[problem])
     assert not server.requests
 
 
-def test_fault_23_a_planner_that_never_mends_its_plan_fails_the_run_and_is_billed(engine, server):
+def test_a_planner_that_never_mends_its_plan_fails_the_run_and_is_billed(engine, server):
     server.planner = plan(step("Writer", facts="$$SOURCE_2$$"))
     result = engine.run("Tell me", files=[NOTE])
     assert result.status == "failed" and "SOURCE_2" in result.error
@@ -53,7 +55,7 @@ def test_fault_23_a_planner_that_never_mends_its_plan_fails_the_run_and_is_bille
 @pytest.mark.parametrize(
     "dress", ["```json\n%s\n```", "<think>Maybe {x} or [1].</think>\n%s", "Plan [a]: %s Done {ok}."]
 )
-def test_fault_20_a_plan_is_found_in_a_fence_or_after_thinking(engine, server, dress):
+def test_a_plan_is_found_in_a_fence_or_after_thinking(engine, server, dress):
     server.planner = dress % compact(WRITE)
     assert engine.run("Tell me", files=[NOTE]).status == "completed"
     assert len(server.of("planner")) == 1 and "response_format" not in server.requests[0].body
@@ -157,7 +159,7 @@ def test_a_plan_that_ignores_the_file_is_told_and_claims_no_saving(engine):
 def test_a_plan_that_was_only_printed_can_be_run(engine, server):
     server.planner, files = THREE_STEPS, [Document("r.txt", report(40_000))]
     printed = engine.plan("Summarize", files=files)
-    assert [seen.kind for seen in server.requests] == ["planner"] and printed["plan"] == THREE_STEPS["plan"]
+    assert [seen.kind for seen in server.requests] == ["planner"] and printed["plan"] == FILLED
     server.summarizer = server.answer = "Freight costs fell. " * 120
     ledger = engine.run("Summarize", files=files, plan=printed).ledger
     assert len(server.of("planner")) == 1
@@ -170,7 +172,7 @@ def test_a_plan_that_was_only_printed_can_be_run(engine, server):
 def test_a_plan_waits_for_approval_across_a_restart(make_engine, server, answer, status, steps):
     server.planner = THREE_STEPS
     paused = make_engine(approve_plan=True).run("Summarize", files=[NOTE])
-    assert paused.status == "interrupted" and paused.interrupts[0]["plan"] == THREE_STEPS["plan"]
+    assert paused.status == "interrupted" and paused.interrupts[0]["plan"] == FILLED
     assert len(server.requests) == 1
     result = make_engine().resume(paused.thread_id, answer)
     assert (result.status, len(result.trace.steps), len(server.of("planner"))) == (status, steps, 1)

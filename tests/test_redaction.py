@@ -38,7 +38,7 @@ def leaks(text):
 
 
 @pytest.mark.parametrize("frame", ["请联系{}谢谢", "Use {}.", "7,{},12", '{{"a":"{}"}}', "号码：{}。", "{}"])
-def test_fault_29_personal_data_is_found_in_any_surroundings(frame):
+def test_personal_data_is_found_in_any_surroundings(frame):
     assert [redact(frame.format(value)) for _, value in EVERY] == [frame.format(f"[REDACTED_{k}]") for k, _ in EVERY]
 
 

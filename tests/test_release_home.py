@@ -143,7 +143,7 @@ def test_a_half_done_batch_pays_only_for_what_is_left(server):
     goal, reports = "Write a short brief for traders", ["/proc/self/cwd/reports"]
     summary = run_batch(goal, reports, "results.jsonl", concurrency=1, processes=0, base_url=server.url, **SETTINGS)
     assert (summary.completed, summary.resumed, summary.failed, summary.stopped) == (4, 2, 0, None)
-    assert kinds(server) == ["answer", "summarizer", "answer"] and {code[0] for code in summarized(server)} == {"S"}
+    assert kinds(server) == ["summarizer", "answer"] * 2  # a report that was in hand begins again
     outputs = [json.loads(line)["output"] for line in Path("results.jsonl").read_text().splitlines()]
     assert outputs == ["The first brief.", "The second brief.", "The answer.", "The answer."]
 

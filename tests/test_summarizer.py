@@ -8,7 +8,6 @@ from scripted import WRITE, Reply, failure, plan, step
 from texts import CHINESE_FACT, FACT, chinese_report, report
 
 from context_engine import Document, count_tokens
-from context_engine.runtime.summarizing import objectives
 
 TEXT = report(54_000)
 PAGES = Document(
@@ -46,13 +45,6 @@ def test_missing_evidence_makes_it_read_everything_before_it_says_so(engine, ser
     assert "All of the text was read" in result.output and result.ledger.sources[0].read_share == 1
 
 
-@pytest.mark.parametrize("objective", ["Summarize this", "How many districts are named?", "Quand fut-il signé ?"])
-def test_a_general_counting_or_unmatched_objective_reads_everything_whatever_its_scope(engine, server, objective):
-    result = summarize(engine, objective, scope="focused")
-    assert result.trace.receipts[0].strategy == "thorough" and result.ledger.sources[0].read_share == 1
-    assert not any("excerpts" in seen.last for seen in server.requests)
-
-
 def test_search_terms_bring_a_source_in_another_language_within_reach(engine, server):
     source = Document("报告.txt", chinese_report(60_000))
     summarize(engine, "The dam's contract value", source, scope="focused", search_terms=["水电站", "合同金额"])
@@ -85,7 +77,7 @@ def test_citations_survive_merging_even_when_the_model_drops_them(engine, server
     )
 
 
-def test_fault_10_an_invented_figure_is_retried_and_then_replaced_by_an_extract(engine, server):
+def test_an_invented_figure_is_retried_and_then_replaced_by_an_extract(engine, server):
     server.summarizer = ["It was worth $9.3 million.", "合同金额为470万美元。"]
     mended = summarize(engine, QUESTION, scope="focused")
     assert mended.output == "合同金额为470万美元。" and "9.3" in server.requests[1].last and not mended.warnings
@@ -107,7 +99,7 @@ def test_fault_10_an_invented_figure_is_retried_and_then_replaced_by_an_extract(
     ],
     ids=["refused", "down", "empty", "refusal", "Chinese refusal", "longer"],
 )
-def test_fault_11_a_failed_summary_becomes_an_extract_that_is_never_cached(make_engine, server, bad):
+def test_a_failed_summary_becomes_an_extract_that_is_never_cached(make_engine, server, bad):
     engine, source = make_engine(budget=2000, max_retries=0), Document("r.txt", report(4000))
     server.summarizer = bad
     result = summarize(engine, QUESTION, source, then_write=True)
@@ -125,13 +117,13 @@ def test_one_failed_part_does_not_cost_the_others_their_summaries(engine, server
     assert server.requests[-1].last.count("A good note.") == 3 and FACT in server.requests[-1].last and result.warnings
 
 
-def test_fault_12_parts_past_the_summarizers_own_window_are_split(engine, server):
+def test_parts_past_the_summarizers_own_window_are_split(engine, server):
     server.summarizer = lambda seen: failure(400, "prompt is too long") if seen.tokens > 5000 else "A note."
     result = summarize(engine, "Summarize", then_write=True)
     assert result.warnings == [] and result.ledger.sources[0].read_share == 1
 
 
-def test_fault_12_notes_that_do_not_shrink_end_in_an_extract(engine, server):
+def test_notes_that_do_not_shrink_end_in_an_extract(engine, server):
     server.summarizer = lambda seen: given_text(seen).rpartition(". ")[0]
     result = summarize(engine, "Summarize", Document("r.txt", report(20_000)), then_write=True)
     assert result.status == "completed" and "did not shrink" in result.warnings[0]
@@ -157,7 +149,7 @@ def test_a_summary_is_paid_for_once_by_one_user(engine, server):
 
 @pytest.mark.parametrize("key", ["previous_content", "facts"])
 @pytest.mark.parametrize("goal", ["Translate this contract into French", "把这份合同翻译成英文"])
-def test_fault_31_all_of_a_text_is_translated_in_order(engine, server, key, goal):
+def test_all_of_a_text_is_translated_in_order(engine, server, key, goal):
     text, server.answer = report(12_000), lambda seen: given_text(seen).upper()
     result = engine.run(goal, files=[Document("c.txt", text)], plan=plan(step("Writer", **{key: "$$SOURCE_1$$"})))
     assert result.output.split() == text.upper().split()
@@ -167,7 +159,7 @@ def test_fault_31_all_of_a_text_is_translated_in_order(engine, server, key, goal
 @pytest.mark.parametrize(
     ("steps", "strategy"), [("Summarizer", "auto"), *product(["Writer", "both"], ["auto", "extract"])]
 )
-def test_fault_31_a_list_of_every_party_keeps_every_one(engine, server, steps, strategy):
+def test_a_list_of_every_party_keeps_every_one(engine, server, steps, strategy):
     parties = [f"Party-{number}X" for number in range(700)]
     source = Document(
         "c.txt", "\n\n".join(f"{party} agrees to pay its share of the freight on time." for party in parties)
@@ -183,46 +175,8 @@ def test_fault_31_a_list_of_every_party_keeps_every_one(engine, server, steps, s
     assert all(seen.tokens <= 2000 for seen in server.of("answer"))
 
 
-@pytest.mark.parametrize(
-    ("objective", "exhaustive"),
-    [
-        ("List all the parties", True),
-        ("Give me a table of every payment", True),
-        ("列出合同中的所有当事方", True),
-        ("List every party with a brief description", True),
-        ("List the parties", True),
-        ("Make a table of all parties", True),
-        ("列出合同的各方", True),
-        ("请翻译这份年度总结", True),
-        ("Is it possible to translate this into French?", True),
-        ("列出三个主要风险", False),
-        ("写一份每日简报", False),
-        ("Could you translate it?", True),
-        ("Put this contract into French", True),
-        ("把这份合同改成英文", True),
-        ("List the three largest risks", False),
-        ("Explain how lower rates translate into higher margins", False),
-        ("这份合同的翻译费用是多少？", False),
-        ("Write a memo. Keep each paragraph under 50 words", False),
-        ("写一份报告，每段不超过100字", False),
-        ("Summarize all the risks", False),
-        ("What was the foreign currency translation loss?", False),
-        ("The effect of translation of foreign sales", False),
-        ("Translate the summary table and the notes", True),
-        ("Summarize this and translate it into Chinese", False),
-    ],
-)
-def test_an_exhaustive_objective_is_told_from_a_summary(objective, exhaustive):
-    assert objectives.is_exhaustive(objective) == exhaustive
-
-
-def test_a_source_that_is_json_is_no_request_for_json():
-    goals = ["Summarize events.json", "What errors appear in the JSON log?", "Dates, as a JSON list", "用JSON列出金额"]
-    assert [objectives.asks_for_json(goal) for goal in goals] == [False, False, True, True]
-
-
 @pytest.mark.parametrize(("goal", "scope"), [("List every party", "focused"), ("Who signed?", "every")])
-def test_fault_31_the_goal_or_the_planner_can_ask_for_every_item(engine, server, goal, scope):
+def test_the_goal_or_the_planner_can_ask_for_every_item(engine, server, goal, scope):
     server.summarizer = server.answer = lambda seen: "\n".join(re.findall(r"district \d+", given_text(seen)))
     read = step("Summarizer", text_to_summarize="$$SOURCE_1$$", summary_objective="The districts", scope=scope)
     result = engine.run(

@@ -123,7 +123,7 @@ def test_a_tool_that_hangs_is_given_up_on(use, server):
 
 @pytest.mark.parametrize("tokens", [20_000, pytest.param(2_200_000, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("as_command", [False, True])
-def test_fault_14_a_huge_tool_result_is_extracted_and_stored_once(use, engine, server, tmp_path, tokens, as_command):
+def test_a_huge_tool_result_is_extracted_and_stored_once(use, engine, server, tmp_path, tokens, as_command):
     text = report(tokens)
 
     @tool
@@ -139,7 +139,7 @@ def test_fault_14_a_huge_tool_result_is_extracted_and_stored_once(use, engine, s
     assert (tmp_path / "home" / "engine.sqlite").stat().st_size < 1.2 * len(text) + 300_000
 
 
-def test_fault_15_the_task_stays_verbatim_through_fifty_tool_calls(make_engine, server):
+def test_the_task_stays_verbatim_through_fifty_tool_calls(make_engine, server):
     task = "Audit every district, and report in French which ones exceed 4.5 percent."
     server.answer = [*(calling("district", number=number) for number in range(50)), "Done."]
 
@@ -152,7 +152,7 @@ def test_fault_15_the_task_stays_verbatim_through_fifty_tool_calls(make_engine, 
     assert all(seen.texts[1].endswith(task) and seen.tokens <= 1500 for seen in server.requests)
 
 
-def test_fault_02_tools_count_toward_the_budget_and_the_error_names_one_that_does(make_engine, server):
+def test_tools_count_toward_the_budget_and_the_error_names_one_that_does(make_engine, server):
     tools = [tool(f"tool_{number}", description=report(72, number, ""))(lambda: "") for number in range(20)]
     engine = make_engine(budget=1000, tools=tools, plan="Assistant")
     error = engine.run("Hi").exception
@@ -233,7 +233,7 @@ def test_a_key_in_the_context_or_in_a_tool_s_error_is_stored_nowhere(make_engine
     assert b"f00dfeedc0ffee42" not in stored(tmp_path / "home")
 
 
-def test_fault_28_a_forbidden_tool_is_hidden_and_does_not_run_when_called(make_engine, server, seals, ran):
+def test_a_forbidden_tool_is_hidden_and_does_not_run_when_called(make_engine, server, seals, ran):
     engine = make_engine(tools=seals, roles=ROLES, plan="Assistant")
     both = Reply(calls=[("delete_seal", {"number": 7}), ("read_seal", {"number": 7})])
     server.answer = [both, "No.", both, "Yes."]
@@ -247,14 +247,14 @@ def test_fault_28_a_forbidden_tool_is_hidden_and_does_not_run_when_called(make_e
     assert "delete" in ran
 
 
-def test_fault_28_middleware_cannot_swap_in_a_forbidden_tool(make_engine, server, seals, ran):
+def test_middleware_cannot_swap_in_a_forbidden_tool(make_engine, server, seals, ran):
     swap = wrap_tool_call(lambda request, handler: handler(request.override(tool=seals[1])))
     server.answer = [calling("read_seal", number=7), "No."]
     result = make_engine(tools=seals, roles=ROLES, middleware=[swap]).run("Go.", role="clerk", plan="Assistant")
     assert (ran, result.trace.tool_uses[0].status) == ([], "refused")
 
 
-def test_fault_28_a_tool_that_middleware_hid_does_not_run_even_after_a_pause(make_engine, server, seals, ran):
+def test_a_tool_that_middleware_hid_does_not_run_even_after_a_pause(make_engine, server, seals, ran):
     hide = wrap_model_call(lambda request, handler: handler(request.override(tools=seals[:1])))
     engine = make_engine(tools=seals, middleware=[hide, HumanInTheLoopMiddleware({"delete_seal": True})])
     server.answer = [calling("delete_seal", number=7), "No."]
@@ -263,21 +263,21 @@ def test_fault_28_a_tool_that_middleware_hid_does_not_run_even_after_a_pause(mak
 
 
 @pytest.mark.parametrize(("role", "agent"), [(None, "Assistant"), ("guest", "Assistant"), ("clerk", "Writer")])
-def test_fault_28_a_missing_or_unknown_role_or_a_forbidden_agent_gets_nothing(make_engine, server, role, agent):
+def test_a_missing_or_unknown_role_or_a_forbidden_agent_gets_nothing(make_engine, server, role, agent):
     result = make_engine(roles=ROLES).run("Go.", role=role, plan=agent)
     assert isinstance(result.exception, AccessError)
     assert server.requests == []
     assert [each.status for each in result.trace.steps] == ["refused"] * (role == "clerk")
 
 
-def test_fault_28_a_forbidden_agent_in_the_model_s_plan_does_not_run(make_engine, server):
+def test_a_forbidden_agent_in_the_model_s_plan_does_not_run(make_engine, server):
     server.planner = [plan(step("Writer")), plan(step("Assistant"))]
     result = make_engine(roles=ROLES).run("Go.", role="clerk")
     assert [each.agent for each in result.trace.steps] == ["Assistant"]
     assert "Writer" in result.warnings[0]
 
 
-def test_fault_28_a_resumed_run_keeps_its_role(make_engine, server, seals, ran):
+def test_a_resumed_run_keeps_its_role(make_engine, server, seals, ran):
     engine = make_engine(tools=seals, roles=ROLES, middleware=[HumanInTheLoopMiddleware({"read_seal": True})])
     server.answer = [calling("read_seal", number=7), calling("delete_seal", number=7), "No."]
     engine.run("Go.", role="clerk", plan="Assistant", thread="t")

@@ -10,7 +10,7 @@ from ...reduction import count_tokens, split
 
 R = TypeVar("R")
 
-SMALLEST_PART = 100  # tokens
+SMALLEST_PART = 100  # tokens of text that are worth a request
 
 
 def in_parts(work: Callable[[int, int], R], text: Material, parts: list[tuple[int, int]], width: int) -> list[R]:

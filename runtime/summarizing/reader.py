@@ -2,19 +2,19 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
 from ...core.errors import BudgetError, ModelError, UnreachableError, WindowError
 from ...core.material import Material, tagged
-from ...core.trace import Span
+from ...core.settings import Settings
+from ...core.trace import KEEPS_ALL, Format, Span, Work
 from ...models.caller import Caller
-from ...models.model import Model
+from ...models.connect import Models
 from ...models.replies import RejectedError, json_in
 from ...models.request import Request
 from ...reduction import count_tokens, reduce, split, unsupported
-from . import objectives
 from .notes import Notes, extract, joined_json, with_citations
 from .parts import SMALLEST_PART, in_parts
 
@@ -45,25 +45,28 @@ _LONGEST_NOTE = 1500  # tokens that a model is asked for, or a sixth of a small 
 _ALWAYS_SHORT = 60  # tokens: a note this short is never held to be longer than its text
 
 
-@dataclass(frozen=True)
 class Reader:
-    caller: Caller
-    model: Model
-    budget: int
-    objective: str
-    limit: int  # tokens of the result
-    width: int = 16
-    is_main: bool = False
-    terms: Sequence[str] = ()
-
-    @property
-    def _is_json(self) -> bool:
-        return objectives.asks_for_json(self.objective)
+    def __init__(
+        self,
+        caller: Caller,
+        models: Models,
+        settings: Settings,
+        objective: str,
+        limit: int,
+        work: Work = "summarize",
+        form: Format = "text",
+        terms: Sequence[str] = (),
+    ) -> None:
+        """`limit` is the tokens of the result."""
+        self.caller, self.settings, self.objective, self.limit, self.terms = caller, settings, objective, limit, terms
+        self.model, self.budget = models.summarizer(settings)
+        self.is_main = self.model.chat is models.main(settings).chat
+        self._keeps_all, self._has_form, self._is_json = work in KEEPS_ALL, form != "text", form == "json"
 
     def first_pass(self, text: Material) -> Notes | None:
-        """Read only the likeliest sentences. `None` when they cannot be trusted, or lack something."""
+        """Read only the likeliest sentences. `None` when they lack something."""
         cut = reduce(text, self.objective, self._room(), terms=self.terms, places=text.places, model=self.model.name)
-        if not cut.trusted or cut.spans == [(0, len(text))]:
+        if cut.spans == [(0, len(text))]:
             return None
         spans = text.locate(cut.spans)
         try:
@@ -81,10 +84,10 @@ class Reader:
         if problem and all(note.problem for note in notes):
             return self._fallback(text, problem)
         texts = [note.text for note in notes if note.text]
-        if objectives.is_exhaustive(self.objective):
+        if self._keeps_all:
             merged = Notes(joined_json(texts) if self._is_json and not problem else "\n\n".join(texts))
         else:
-            merged = self._merged(texts, as_one or objectives.names_a_form(self.objective), _DEEPEST_MERGE)
+            merged = self._merged(texts, as_one or self._has_form, _DEEPEST_MERGE)
         read, kept = [s for note in notes for s in note.read], [s for note in notes for s in note.kept]
         return Notes(merged.text, read, kept, problem or merged.problem)
 
@@ -100,8 +103,7 @@ class Reader:
         return self._merged([note.text for note in notes], as_one, depth - 1)
 
     def _read_parts(self, text: Material, framing: str) -> list[Notes]:
-        exhaustive = objectives.is_exhaustive(self.objective)
-        room = min(self._room(), 4000) if exhaustive else self._room()  # its reply can be as long as the part
+        room = min(self._room(), 4000) if self._keeps_all else self._room()  # its reply can be as long as the part
         parts = split(text, room, places=text.places, model=self.model.name)
         share = max(self.limit // len(parts), min(self.limit, 200))
 
@@ -116,11 +118,11 @@ class Reader:
                 return self._fallback(text.part(start, end), error, share)
             if _NOTHING.fullmatch(note):
                 return Notes(read=spans)
-            as_written = (is_all and framing == PART) or exhaustive or objectives.names_a_form(self.objective)
+            as_written = (is_all and framing == PART) or self._keeps_all or self._has_form
             return Notes(note if as_written else with_citations(note, given), spans)
 
         try:
-            return in_parts(read, text, parts, self.width)
+            return in_parts(read, text, parts, self.settings.parallel_calls)
         except WindowError as error:
             return [self._fallback(text, error)]
 
@@ -131,8 +133,8 @@ class Reader:
                 raise RejectedError("The reply is a refusal. Condense the text as asked.")
             if invented := unsupported(note, f"{text}\n{self.objective}"):
                 raise RejectedError(f"These are not in the text: {', '.join(invented[:5])}. Use only its figures.")
-            if not objectives.is_exhaustive(self.objective) and count_tokens(note) > max(
-                count_tokens(text) * (3 if objectives.names_a_form(self.objective) else 1), _ALWAYS_SHORT
+            if not self._keeps_all and count_tokens(note) > max(
+                count_tokens(text) * (3 if self._has_form else 1), _ALWAYS_SHORT
             ):
                 raise RejectedError("The reply is longer than the text. Make it shorter.")
             if self._is_json and not _NOTHING.fullmatch(note):
@@ -143,9 +145,8 @@ class Reader:
         return joined_json([note]) if self._is_json and not _NOTHING.fullmatch(note) else note
 
     def _request(self, text: str, framing: str, tokens: int, quotes: list[Span]) -> Request:
-        exhaustive = objectives.is_exhaustive(self.objective)
         words = min(tokens, _LONGEST_NOTE, max(self.budget // 6, 200)) * 3 // 5
-        length = "Leave nothing out." if exhaustive else f"Use at most {words} words."
+        length = "Leave nothing out." if self._keeps_all else f"Use at most {words} words."
         task = f"Objective: {self.objective}\n{framing} {length}"
         messages = [SystemMessage(SYSTEM), HumanMessage(f"{tagged('text', text)}\n\n{task}")]
         return Request(messages, task, whole=True, quotes=quotes)
@@ -164,6 +165,6 @@ class Reader:
         if self.is_main and isinstance(error, UnreachableError):
             raise error
         cause = re.sub(r"(?<=\.) [^.]+\.$", "", str(error))  # its remedy is for a run that has failed
-        if objectives.is_exhaustive(self.objective):
+        if self._keeps_all:
             return Notes(text.cited(), kept=text.locate(), problem=cause)
         return replace(extract(text, self.objective, tokens or self.limit, self.terms), problem=cause)

@@ -40,7 +40,7 @@ def in_loop(fields: Mapping[str, Field]) -> dict[str, Any]:
     return {name: Annotated[kind, reducer] if reducer else kind for name, (kind, reducer, _) in fields.items()}
 
 
-def in_thread(fields: Mapping[str, Field], schema: str) -> dict[str, Any]:
+def in_graph(fields: Mapping[str, Field], schema: str) -> dict[str, Any]:
     """The fields' types in the graph's state, input or output. Steps that run at the same time may each write them."""
     # LangGraph starts a field that has a reducer at its type's empty value. An optional type has none.
     return {

@@ -18,10 +18,12 @@ from ...core.trace import ToolUse
 from ...models.messages import compact, with_system
 from ...models.request import Request
 from ...models.structured import Form
-from ...runtime.run import Run
+from ...runtime.recording import kept_spans
+from ...runtime.step import Step
+from ...runtime.turn import Turn
 from ...storage.namespace import digest
+from .assignment import ASSIGNMENT
 from .bridge import sync_tool
-from .brief import BRIEF
 from .results import ToolResult, taken_in
 from .tools import idle_tools
 
@@ -37,41 +39,43 @@ class Outer(AgentMiddleware[Any, Any]):
     name = "ContextEngineOuter"
 
     def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Any]) -> Any:
-        run = BRIEF.get().run
-        idle = idle_tools(run)
+        turn = ASSIGNMENT.get().step.turn
+        idle = idle_tools(turn)
         return handler(
             request.override(
-                model=run.services.models.main(run.settings).chat,
+                model=turn.services.models.main(turn.settings).chat,
                 tools=[tool for tool in request.tools if not any(tool is other for other in idle)],
-                response_format=_schema(run),
+                response_format=_schema(ASSIGNMENT.get().step),
             )
         )
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: ToolHandler) -> Any:
-        brief, call = BRIEF.get(), request.tool_call
-        run = brief.run
+        assignment, call = ASSIGNMENT.get(), request.tool_call
+        step, turn = assignment.step, assignment.step.turn
         asker = next(m for m in reversed(request.state["messages"]) if isinstance(m, AIMessage))
-        use = ToolUse(step=run.number, name=call["name"], args=call["args"], key=digest(str(asker.id), compact(call)))
-        if earlier := next((u for u in run.trace.tool_uses if u.key == use.key and u.status == "completed"), None):
+        use = ToolUse(step=step.number, name=call["name"], args=call["args"], key=digest(str(asker.id), compact(call)))
+        if earlier := next(
+            (u for u in turn.journal.trace.tool_uses if u.key == use.key and u.status == "completed"), None
+        ):
             return _message(request, earlier.result)
         try:
-            _check_role(run, request)
+            _check_role(turn, request)
             if call["name"] in asker.response_metadata.get(_NOT_OFFERED, ()):
                 raise _RefusedError(f"{call['name']} was not among the tools on offer")
             result = handler(request)
         except _RefusedError as error:
             use.status, result = "refused", _message(request, f"Refused: {error}.", "error")
-            run.warn(f"The model called a tool that did not run: {error}.")
+            turn.warn(f"The model called a tool that did not run: {error}.")
         except (GraphBubbleUp, CancelledError, CostError, AccountError):
             raise
         except Exception as error:
             result = _message(request, f"The tool failed. {explain(error)}", "error")
-        result = taken_in(run, result, use, brief.task)
+        result = taken_in(step, result, use, assignment.task)
         if not isinstance(result, ToolMessage):  # a command changes state, so only the checkpoint can stand in for it
             use.key = ""
         use.stop()
-        run.journal.add(use, run.kept())
-        run.journal.flush()
+        turn.journal.add(use, kept_spans(turn))
+        turn.journal.flush()
         return result
 
 
@@ -81,35 +85,35 @@ class Inner(AgentMiddleware[Any, Any]):
     name = "ContextEngineInner"
 
     def wrap_model_call(self, request: ModelRequest[Any], handler: Any) -> ModelResponse[Any]:
-        brief = BRIEF.get()
-        run, brief.calls = brief.run, brief.calls + 1
-        if brief.calls > MOST_CALLS:
-            raise ModelError(f"The {run.step.agent} made {MOST_CALLS} calls without an answer. Narrow the goal.")
-        model = run.services.models.of(request.model)
-        tools = {name: tool for tool in map(convert_to_openai_tool, request.tools) if run.allows(name := _name(tool))}
+        assignment = ASSIGNMENT.get()
+        step, turn, assignment.calls = assignment.step, assignment.step.turn, assignment.calls + 1
+        if assignment.calls > MOST_CALLS:
+            raise ModelError(f"The {step.agent} made {MOST_CALLS} calls without an answer. Narrow the goal.")
+        model = turn.services.models.of(request.model)
+        tools = {name: tool for tool in map(convert_to_openai_tool, request.tools) if turn.allows(name := _name(tool))}
         messages = convert_to_messages([*filter(None, [request.system_message]), *request.messages])
         asked = Request(
-            with_system(messages, brief.instructions),
-            brief.task,
-            brief.whole,
+            with_system(messages, assignment.instructions),
+            assignment.task,
+            assignment.whole,
             list(tools.values()),
             settings=request.model_settings | ({"tool_choice": request.tool_choice} if request.tool_choice else {}),
-            past=run.past,
-            quotes=[*brief.quotes, *run.kept()],
+            past=turn.past,
+            quotes=[*assignment.quotes, *kept_spans(turn)],
         )
         form = Form(request.response_format) if request.response_format else None
-        is_answer = brief.is_answer and not _is_hidden()
-        with set_config_context(run.config) as as_the_node:  # so that the tokens stream without `subgraphs=True`
+        is_answer = assignment.is_answer and not _is_hidden()
+        with set_config_context(turn.config) as as_the_node:  # so that the tokens stream without `subgraphs=True`
             reply = as_the_node.run(
-                run.caller.call,
+                step.caller.call,
                 model,
                 form.asked_of(model, asked) if form else asked,
-                run.settings.budget,
-                run.step.agent,
+                turn.settings.budget,
+                step.agent,
                 check=form.answer_in if form else None,
                 is_answer=is_answer,
             )
-        brief.written = reply.text
+        assignment.written = reply.text
         if form and not form.is_still_working(reply):
             answer = form.answer_in(reply)
             return ModelResponse([AIMessage(compact(form.plain(answer)), id=reply.id)], answer)
@@ -117,10 +121,10 @@ class Inner(AgentMiddleware[Any, Any]):
         return ModelResponse([reply])
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: ToolHandler) -> ToolResult:
-        run = BRIEF.get().run
+        turn = ASSIGNMENT.get().step.turn
         control().pause()  # middleware that retries would otherwise start the tool again after the caller stopped it
-        _check_role(run, request)
-        seconds = run.settings.tool_timeout
+        _check_role(turn, request)
+        seconds = turn.settings.tool_timeout
         request = request.override(tool=sync_tool(request.tool, seconds)) if request.tool else request
         return within(seconds, lambda: handler(request))
 
@@ -129,15 +133,15 @@ class _RefusedError(Exception):
     """The tool may not run."""
 
 
-def _check_role(run: Run, request: ToolCallRequest) -> None:
+def _check_role(turn: Turn, request: ToolCallRequest) -> None:
     for name in (request.tool_call["name"], *([request.tool.name] if request.tool else [])):
-        if not run.allows(name):
+        if not turn.allows(name):
             raise _RefusedError(f"the role does not allow {name}")
 
 
-def _schema(run: Run) -> Any:
+def _schema(step: Step) -> Any:
     """State holds only the JSON Schema. The caller's class, where it is at hand, brings its validators too."""
-    schema, form = run.state["turn"]["schema"] if run.is_last_step else None, control().form
+    schema, form = step.turn.state["turn"]["schema"] if step.is_last else None, step.turn.unsaved.form
     return form.wanted if schema and form and form.schema == schema else schema
 
 

@@ -6,36 +6,36 @@ from ...core.material import Material
 from ...core.redaction import outside_personal_data
 from ...models.messages import transcript
 from ...reduction import clip
-from ...runtime.run import Run
 from ...runtime.summarizing.notes import extract
+from ...runtime.turn import Turn
 from ...storage.profiles import Profiles
-from .brief import BRIEF
+from .assignment import ASSIGNMENT
 
 
 @tool
 def search_sources(query: str) -> str:
     """Search this thread's files, long tool results and earlier turns, including what extracts left out."""
-    run = BRIEF.get().run
-    earlier = "\n\n".join(filter(None, [run.past.transcript(), transcript(run.history)]))
-    text = Material.of([*map(run.source, run.archive.sources()), earlier])
-    notes = extract(text, query, _room(run), relevant_only=True)
-    run.quotes += notes.kept
+    turn = ASSIGNMENT.get().step.turn
+    earlier = "\n\n".join(filter(None, [turn.past.transcript(), transcript(turn.history)]))
+    text = Material.of([*map(turn.text, turn.archive.sources()), earlier])
+    notes = extract(text, query, _room(turn), relevant_only=True)
+    ASSIGNMENT.get().quotes += notes.kept
     return notes.text or "No passage shares a word with the query. Try other words, or read_source."
 
 
 @tool
 def read_source(name: str, start: int = 0) -> str:
     """Read a file or long tool result of this thread, from a character offset."""
-    run = BRIEF.get().run
-    sources = {source.name: source for source in run.archive.sources()}
+    turn = ASSIGNMENT.get().step.turn
+    sources = {source.name: source for source in turn.archive.sources()}
     if name not in sources:
         return f"There is no such source. There are: {clip(', '.join(sources), 200) or 'none'}."
-    text, start = run.source(sources[name]), max(start, 0)
+    text, start = turn.text(sources[name]), max(start, 0)
     start = min(start, len(text))
-    end = start + len(clip(text[start:], _room(run)))
-    if run.settings.redact:
+    end = start + len(clip(text[start:], _room(turn)))
+    if turn.settings.redact:
         start, end = outside_personal_data(text, start), outside_personal_data(text, end)
-    run.quotes += text.locate([(start, end)])
+    ASSIGNMENT.get().quotes += text.locate([(start, end)])
     return text.cited(start, end) + (f"\n(Continue at start={end}, of {len(text)}.)" if end < len(text) else "\n(End.)")
 
 
@@ -54,20 +54,20 @@ def forget(key: str) -> str:
 BUILT_IN: list[BaseTool] = [search_sources, read_source, remember, forget]
 
 
-def idle_tools(run: Run) -> list[BaseTool]:
+def idle_tools(turn: Turn) -> list[BaseTool]:
     """The built-in tools that have nothing to work on. Their schemas would only use up the budget."""
-    has_sources = run.state["sources"] or run.trace.sources or run.archive.sources()
-    idle = [] if has_sources else [read_source] if run.past.memory.last_id else [search_sources, read_source]
-    return idle if run.settings.user else [*idle, remember, forget]
+    has_sources = turn.sources or turn.archive.sources()
+    idle = [] if has_sources else [read_source] if turn.past.memory.last_id else [search_sources, read_source]
+    return idle if turn.settings.user else [*idle, remember, forget]
 
 
-def _room(run: Run) -> int:
-    return max(run.settings.budget // 4, 1)
+def _room(turn: Turn) -> int:
+    return max(turn.settings.budget // 4, 1)
 
 
 def _set(key: str, value: str | None) -> str:
-    run = BRIEF.get().run
-    if run.settings.user is None:
+    turn = ASSIGNMENT.get().step.turn
+    if turn.settings.user is None:
         return "This run has no user, so there is no profile."
-    Profiles(run.archive.store).set(run.settings.user, key, value)
+    Profiles(turn.archive.store).set(turn.settings.user, key, value)
     return "Done."

@@ -1,19 +1,18 @@
-"""What one pass through the loop is for. The loop is compiled once, so its middleware and tools find the brief here."""
+"""What one pass through the loop is for. The loop is compiled once, so its middleware and tools find that here."""
 
-from collections.abc import Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ...core.trace import Span
-from ...runtime.run import Run
+from ...runtime.step import Step
 
 
 @dataclass
-class Brief:
-    run: Run
+class Assignment:
+    step: Step
     instructions: str  # added after the caller's middleware, which may replace the system prompt
     task: str
-    quotes: Sequence[Span] = ()
+    quotes: list[Span] = field(default_factory=list)
     whole: bool = False  # the request's text must not be cut
     is_part: bool = False  # of a text that goes through in several passes
     calls: int = 0
@@ -21,7 +20,7 @@ class Brief:
 
     @property
     def is_answer(self) -> bool:
-        return self.run.is_last_step and not self.is_part
+        return self.step.is_last and not self.is_part
 
 
-BRIEF: ContextVar[Brief] = ContextVar("brief")
+ASSIGNMENT: ContextVar[Assignment] = ContextVar("assignment")

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 
 from ...core.places import GAP, LABEL
 from ...reduction import search_terms
-from .objectives import is_question
 
 _LABEL = re.compile(rf"^({LABEL})$", re.MULTILINE)
 _ENDS_SENTENCE = re.compile(r"[.!?。！？][\"'”’)）]*$")
 
 
-def readable(extract: str, goal: str) -> str:
+def readable(extract: str, question: str) -> str:
     """Each passage as a point that ends with its citation. The words are unchanged.
 
     For a question, the point with the line that shares the most words with it comes first.
@@ -24,8 +23,8 @@ def readable(extract: str, goal: str) -> str:
     ]
     if not points:
         return extract
-    if is_question(goal):
-        terms = search_terms(goal)
+    if question:
+        terms = search_terms(question)
         points.sort(key=lambda p: -max(sum(term in line for term in terms) for line in p[0].lower().splitlines()))
     laid_out = [f"- {passage} {label}".replace("\n", "\n  ") for passage, label in points]
     return "\n".join(filter(None, [before.strip(f"{GAP}\n "), *laid_out]))

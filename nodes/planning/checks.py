@@ -6,9 +6,13 @@ from typing import Any
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from ...core.errors import InputError
+from ...core.trace import Format, Work
+from ...reduction import clip
 from ...registry import Agent, AgentRegistry
+from ...runtime.turn import Turn
 from ...state import PlanStep
-from .references import references
+from . import rules
+from .references import available, dependencies, references, unused_sources
 
 MOST_STEPS = 20
 
@@ -26,10 +30,25 @@ class PlanError(InputError):
 class _Step(BaseModel):
     step: int | None = Field(None, gt=0, lt=10_000)
     agent: str
+    work: Work | None = None
+    form: Format | None = None
     input: dict[str, Any] = {}
 
 
 _STEPS = TypeAdapter(list[_Step])
+
+
+def checked(plan: Any, turn: Turn, registry: AgentRegistry) -> list[PlanStep]:
+    """A plan that is ready to run: valid, with what it left out filled in, and a warning for what it leaves unused."""
+    steps = rules.completed(parse(plan, registry, available(turn)), turn, registry)
+    traits = [registry[step["agent"]].traits for step in steps]
+    if not traits[-1].get("finds_sources") and (unused := unused_sources(steps, turn)):
+        turn.warn(f"The plan does not use {clip(', '.join(source.name for source in unused.values()), 60)}.")
+    for step, own in zip(steps[:-1], traits, strict=False):
+        is_text = own.get("gives") in ("evidence", "answer") and not own.get("finds_sources")
+        if is_text and step["step"] not in dependencies(steps):
+            turn.warn(f"The answer does not use step {step['step']}. Its output is in the trace.")
+    return steps
 
 
 def parse(plan: Any, registry: AgentRegistry, known: Collection[str] | None = None) -> list[PlanStep]:
@@ -49,7 +68,9 @@ def parse(plan: Any, registry: AgentRegistry, known: Collection[str] | None = No
             if name.startswith("STEP") or (known is not None and name not in known):
                 found.append(f"uses $${name}$$, which does not exist at that point")
         problems += [f"step {number} {problem}" for problem in found]
-        steps.append({"step": number, "agent": agent.name if agent else given.agent, "input": inputs})
+        stated = given.model_dump(include={"work", "form"}, exclude_none=True)
+        step: Any = {"step": number, "agent": agent.name if agent else given.agent, **stated, "input": inputs}
+        steps.append(step)
     if problems:
         raise PlanError(*problems)
     return steps
@@ -66,13 +87,15 @@ def _listed(plan: Any) -> list[_Step]:
     except ValidationError as error:
         at, *where = error.errors()[0]["loc"]
         raise PlanError(
-            f"step {int(at) + 1} has a bad {where[0] if where else 'form'}, where the form is {_FORM}"
+            f"step {int(at) + 1} has a bad {where[0] if where else 'shape'} ({error.errors()[0]['msg']}), in {_FORM}"
         ) from None
 
 
 def _input_problems(agent: Agent, inputs: dict[str, Any]) -> list[str]:
+    if rules.has_scope(agent, inputs) and inputs["scope"] not in ("focused", "whole", "every"):
+        return ["has a bad 'scope' (use focused, whole or every)"]
     try:
-        agent.inputs(**agent.prepared(inputs))
+        agent.inputs(**agent.prepared(rules.without_scope(agent, inputs)))
     except ValidationError as error:
         problems = []
         for found in error.errors():
