@@ -36,15 +36,21 @@ def search(
     *,
     settings: dict[str, Any],
     budget: Annotated[int, typer.Option(help="The most tokens to print.")] = 2000,
+    documents: Annotated[
+        list[str] | None,
+        typer.Option("--in", metavar="PATTERN", help="Only documents whose name holds or matches this. Repeatable."),
+    ] = None,
     user: User = None,
 ) -> None:
     """Print the best passages of the knowledge base, with citations."""
     with opened_home(**settings) as home:
-        found = home.knowledge.search(query, budget=budget, user=user)
+        found = home.knowledge.search(query, documents=documents or (), budget=budget, user=user)
     if found.text:
         show(found.text)
     else:
-        note("Nothing relevant is stored. Add documents with `context-engine ingest`.")
+        note("Nothing relevant is stored. Try other words, or add documents with `context-engine ingest`.")
+    if found.text and found.unknown_names:
+        note(f"No document that was searched mentions {', '.join(found.unknown_names)}.")
 
 
 @knowledge.callback(invoke_without_command=True)

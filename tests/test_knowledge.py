@@ -72,6 +72,7 @@ def python(code, *args, **options):
 
 def test_reading_an_empty_library_creates_nothing(store, home):
     assert (store.search("anything", user="ana").text, store.documents("ana")) == ("", [])
+    assert store.overview("ana") == (0, [])
     store.forget("ana")
     assert not home.exists()
 
@@ -111,6 +112,95 @@ def test_the_document_that_names_the_subject_elsewhere_is_preferred(store, write
     rivals = [write(f"{number}.txt", "Dividend: the dividend was raised.") for number in range(60)]
     store.ingest([*rivals, write("z.txt", f"Zenith plc.\n\n{FILLER * 2}The dividend was cut.\n\n{FILLER}")])
     assert "The dividend was cut." in store.search("Zenith dividend", budget=1000).text
+
+
+STAFF = {"Aldora": "1,204", "Brenwick": "88,300", "Corvane": "517"}
+LOUD = "".join(f"Brenwick employees, unlike Aldora employees, got prize {number}.\n\n" for number in range(3))
+LOUD += "".join(f"Brenwick thanks the employees of depot {number}.\n\n" for number in range(300))
+
+
+@pytest.fixture(params=["name", "opening", "text"])
+def companies(request, store, write):
+    """Three reports that name their company in one way only. The second speaks of employees throughout."""
+    for number, (company, staff) in enumerate(STAFF.items()):
+        cover = f"{company} Ltd, annual report.\n\n" if request.param == "opening" else ""
+        aside = f"The firm has traded as {company} since May.\n\n" if request.param == "text" else ""
+        text = f"{cover}{FILLER}{aside}{FILLER}We have {staff} employees.\n\n{FILLER}"
+        name = f"{company.upper()}_2024.txt" if request.param == "name" else f"{number}.txt"
+        store.ingest([write(name, text + (LOUD if number == 1 else ""))])
+    store.ingest([write(f"memo{n}.txt", f"Many employees, and more employees, use door {n}.") for n in range(30)])
+    return store
+
+
+@pytest.mark.parametrize("spell", [str, str.lower])
+def test_a_query_that_names_several_subjects_covers_each(companies, spell):
+    found = companies.search(spell("How many employees do Aldora, Brenwick and Corvane have?"), budget=1000)
+    assert [text for text in (STAFF["Aldora"], "Brenwick", STAFF["Corvane"]) if text not in found.text] == []
+    assert (found.unanswered, found.unknown_names) == ([], [])
+
+
+def test_a_chinese_query_that_names_several_subjects_covers_each(store, write):
+    staff = {"青禾食品": "1204", "远帆航运": "88300", "松岭制药": "517"}
+    filler = "".join(f"第{number}班平安结束，灯已熄灭。\n\n" for number in range(150))
+    loud = "".join(f"远帆航运感谢第{number}队的员工，员工们很高兴。\n\n" for number in range(300))
+    for number, (company, count) in enumerate(staff.items()):
+        text = f"{company}年度报告\n\n{filler}本公司现有员工{count}人。\n\n{filler}"
+        store.ingest([write(f"{number}.txt", text + (loud if number == 1 else ""))])
+    found = store.search("青禾食品、远帆航运和松岭制药现有多少员工？", budget=800)
+    assert [count for count in staff.values() if count not in found.text] == []
+
+
+def test_a_subject_does_not_hide_an_answer_in_another_document(store, write):
+    store.ingest([write("lisbon.txt", f"Lisbon office.\n\n{FILLER}"), write("a.txt", "Hotel allowance: 140 a night.")])
+    store.ingest([write("b.txt", f"{FILLER}A shift in Lisbon ended with a fire.\n\n{FILLER}")])
+    assert "140 a night" in store.search("What is the hotel allowance in Lisbon?", budget=600).text
+    assert "with a fire" in store.search("How did a shift in Lisbon end?", budget=600).text
+
+
+def test_queries_share_the_budget_and_the_unanswered_are_named(store, write):
+    store.ingest(
+        [write("a.txt", FILLER * 3), write("b.txt", "Otters swim. Herons wade."), write("juno.txt", "It flew.")]
+    )
+    queries = ["lamps", "otters", "herons", "quokkas", "lamps at Zorbex", "Juno xylophones"]
+    found = store.search(queries, budget=600)
+    assert found.text.count("Otters swim.") == found.text.count("Herons wade.") == 1
+    assert "lamps" in found.text
+    assert count_tokens(found.text) <= 600
+    assert (found.unanswered, found.unknown_names) == (queries[3:], ["Zorbex"])
+
+
+@pytest.mark.parametrize(
+    ("patterns", "names"),
+    [
+        ("LEASE", {"Lease [1].txt"}),
+        ("lease [1].txt", {"Lease [1].txt"}),
+        (["*.MD", "lease"], {"Lease [1].txt", "cafe\u0301.md"}),
+        ("café", {"cafe\u0301.md"}),
+        ("2023/*", {"a.txt"}),
+        ("2023", {"a.txt"}),
+    ],
+)
+def test_patterns_choose_the_documents(hybrid, write, patterns, names):
+    hybrid.ingest(
+        [write(name, f"The sedan of {name} is red.") for name in ("Lease [1].txt", "cafe\u0301.md", "2023/a.txt")]
+    )
+    for query in ("red", "automobile"):
+        assert {passage.name for passage in hybrid.search(query, documents=patterns).passages} == names
+
+
+def test_a_pattern_that_matches_nothing_is_an_error_that_shows_no_private_name(store, write):
+    store.ingest([write("a.txt", "Otters swim.")])
+    store.ingest([write("diary.txt", "Otters bite.")], user="ana")
+    with pytest.raises(InputError, match=r"matches 'diary'\. Give part of a stored name, such as a\.txt\.$"):
+        store.search("otters", documents=["a.txt", "diary"])
+    assert store.search("quokkas", documents="a.txt").text == ""
+
+
+def test_the_overview_counts_and_names_what_a_user_may_see(store, write):
+    store.ingest([write(f"{number}.txt", "Shared.") for number in range(4)])
+    store.ingest([write("mine.txt", "Private.")], user="ana")
+    assert store.overview("ana", limit=3) == (5, ["mine.txt", "3.txt", "2.txt"])
+    assert store.overview("bo") == (4, ["3.txt", "2.txt", "1.txt", "0.txt"])
 
 
 def test_nothing_relevant_gives_nothing_and_terms_widen_the_search(store, write):
@@ -157,11 +247,13 @@ WORDS = st.sampled_from(
 
 @given(st.lists(WORDS | st.text(max_size=5), max_size=6), st.integers(1, 900), st.booleans())
 def test_any_query_is_text_and_gives_verbatim_spans_within_the_budget(stocked, words, budget, embedded):
-    found = stocked[embedded].search(" ".join([*words, "doctor"]), budget=budget, terms=words)
+    found = stocked[embedded].search([" ".join([*words, "doctor"]), *words[:2]], budget=budget, terms=words)
     assert count_tokens(found.text) <= budget
     assert found.passages or budget < 60
     for passage in found.passages:
-        assert read(passage.path).text[passage.start : passage.end].strip() in found.text
+        assert passage.text == read(passage.path).text[passage.start : passage.end]
+        assert passage.text in found.text
+        assert passage.label == ", ".join(filter(None, [passage.name, passage.place]))
 
 
 @pytest.mark.parametrize("query", ["lamps", "lamps shift", "zebra lamps"])

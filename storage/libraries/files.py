@@ -16,6 +16,7 @@ from ...core.errors import ContextEngineError, InputError
 from . import fulltext
 
 FORMAT = 1
+CHUNK_TOKENS = 250
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 BEGIN;
@@ -71,10 +72,23 @@ class LibraryFile:
         rows = self.db.execute(f"SELECT id, key, digest, details FROM documents WHERE {where} ORDER BY key", values)
         return [DocumentRow(*row) for row in rows]
 
+    def listing(self, newest: int | None = None) -> list[tuple[int, str]]:
+        """The id and key of every document, or of the newest few."""
+        order = "" if newest is None else f"ORDER BY id DESC LIMIT {newest:d}"
+        return self.db.execute(f"SELECT id, key FROM documents {order}").fetchall()
+
+    def count(self) -> int:
+        return int(self.db.execute("SELECT count(*) FROM documents").fetchone()[0])
+
     def keys_ending(self, ending: str) -> list[str]:
         """Two at most, which tells whether an ending names one document."""
         find = "SELECT key FROM documents WHERE reversed_key BETWEEN ? AND ? LIMIT 2"
         return [key for (key,) in self.db.execute(find, (ending[::-1], ending[::-1] + "\U0010ffff"))]
+
+    def chunk_ids(self, document: int) -> range:
+        first = document * fulltext.IDS_PER_DOCUMENT
+        find = "SELECT max(id) FROM passages WHERE id < ?"
+        return range(first, (self.db.execute(find, (first + fulltext.IDS_PER_DOCUMENT,)).fetchone()[0] or 0) + 1)
 
     def chunks(self, ids: Iterable[int]) -> list[Chunk]:
         """Those that still exist, in the order asked."""

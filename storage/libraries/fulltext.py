@@ -7,6 +7,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import accumulate
+from typing import NamedTuple
 from unicodedata import normalize
 
 TOKENIZER = "porter unicode61 remove_diacritics 2"
@@ -15,6 +16,14 @@ _UNSPACED = re.compile(r"[\u0e01-\u0e4e\u3041-\u30ff\u3400-\u9fff\uac00-\ud7a3]+
 _MOST_TERMS = 64
 _MOST_SCORED = 10_000
 _MOST_COMMON_TERMS = 6
+
+
+class Mentions(NamedTuple):
+    """A term in a document, all in chunks: how many hold it, how many come before the first, and how many there are."""
+
+    chunks: int
+    first: int
+    size: int
 
 
 def indexed(text: str) -> str:
@@ -35,9 +44,32 @@ def phrase(term: str) -> str:
     return quoted + "*" if len(term) == 1 and _UNSPACED.match(term) else quoted
 
 
-def best(db: sqlite3.Connection, terms: Sequence[str], limit: int) -> list[int]:
-    """The ids of the passages that best match any of `terms`, best first: by passage and by document."""
-    find = "SELECT rowid FROM words(?) LIMIT ?"
+def among(column: str, documents: Sequence[int] | None) -> str:
+    """The WHERE clause that keeps a column of chunk ids to some documents."""
+    return "" if documents is None else f"WHERE {column} / {IDS_PER_DOCUMENT} IN ({','.join(map(str, documents))})"
+
+
+def mentions(db: sqlite3.Connection, term: str) -> dict[int, Mentions] | None:
+    """The documents that hold a term, by id. None when it is too common to be the subject of some."""
+    rows = db.execute(
+        "SELECT id / :ids, count(*), min(id) % :ids,"
+        " (SELECT max(id) FROM passages WHERE id < (hit.id / :ids + 1) * :ids) % :ids + 1"
+        " FROM (SELECT rowid AS id FROM words(:term) LIMIT :most) hit GROUP BY 1",
+        {"ids": IDS_PER_DOCUMENT, "term": phrase(term), "most": _MOST_SCORED},
+    ).fetchall()
+    return {id: Mentions(*rest) for id, *rest in rows} if sum(row[1] for row in rows) < _MOST_SCORED else None
+
+
+def holding(db: sqlite3.Connection, term: str, document: int) -> list[int]:
+    """The ids of a few chunks, from all over a document, that hold a term."""
+    find = "SELECT rowid FROM words(?1) WHERE rowid >= ?2 * ?3 AND rowid < (?2 + 1) * ?3"
+    ids = [id for (id,) in db.execute(find, (phrase(term), document, IDS_PER_DOCUMENT))]
+    return ids[:: 1 + len(ids) // 12]
+
+
+def best(db: sqlite3.Connection, terms: Sequence[str], limit: int, documents: Sequence[int] | None) -> list[int]:
+    """The ids of the chunks of `documents`, or of all, that best match any of `terms`, best first."""
+    find = f"SELECT rowid FROM words(?) {among('rowid', documents)} LIMIT ?"
     count = f"SELECT count(*) FROM ({find})"
     counts = {each: db.execute(count, (each, _MOST_SCORED + 1)).fetchone()[0] for each in map(phrase, terms)}
     phrases = sorted(filter(counts.__getitem__, counts), key=counts.__getitem__)[:_MOST_TERMS]
@@ -53,8 +85,8 @@ def best(db: sqlite3.Connection, terms: Sequence[str], limit: int) -> list[int]:
         f"SELECT rowid, bm25(words) AS score FROM words(?) WHERE +rowid IN ({find}) ORDER BY score LIMIT ?",
         (" OR ".join(phrases), chosen, _MOST_SCORED, 10 * limit),
     ).fetchall()
-    documents = _document_scores(db, rare)
-    scores.sort(key=lambda row: row[1] - documents[row[0] // IDS_PER_DOCUMENT])
+    by_document = _document_scores(db, rare)
+    scores.sort(key=lambda row: row[1] - by_document[row[0] // IDS_PER_DOCUMENT])
     return [id for id, _ in scores[:limit]]
 
 

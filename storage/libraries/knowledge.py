@@ -13,14 +13,11 @@ from ...core.defaults import MAIN_MODEL
 from ...core.errors import InputError
 from ...readers import read, walk
 from ...readers.limits import FILE_BYTES
-from . import fulltext
-from .excerpts import Excerpt, Found, excerpts, outline, select
-from .files import Chunk, LibraryFile
+from .corpus import Corpus, ids_in
+from .excerpts import Excerpt, Found, outline
+from .files import CHUNK_TOKENS, LibraryFile
 from .library import Library
-
-_PASSAGE_TOKENS = 250
-_CANDIDATE_BUDGETS = 8  # `reduce` chooses among matches of this many times the budget
-_MOST_SPARE_TOKENS = 30_000
+from .searching import Search
 
 
 @dataclass
@@ -71,34 +68,34 @@ class KnowledgeStore(Library):
 
     def search(
         self,
-        query: str,
+        query: str | Sequence[str],
         *,
+        documents: str | Sequence[str] = (),
         budget: int = 2000,
         user: str | None = None,
         terms: Sequence[str] = (),
         model: str = MAIN_MODEL,
     ) -> Found:
-        """The best passages across the documents that `user` may see, cited and within `budget` tokens."""
-        if not query.strip():
+        """The best passages across the documents that `user` may see, cited and within `budget` tokens.
+
+        Several queries share the budget. `documents` are patterns, one of which a document's name must match.
+        """
+        queries, patterns, terms = ([given] if isinstance(given, str) else given for given in (query, documents, terms))
+        if not (queries := list(dict.fromkeys(each for each in queries if each.strip()))):
             raise InputError("The query is empty. Say what to search for.")
         if budget < 1:
             raise InputError(f"A budget of {budget} tokens holds nothing. Give a budget of 1 or more.")
-        reduce = partial(reduction.reduce, objective=query, terms=terms, model=model)
-        words = reduction.search_terms(" ".join([query, *terms]))
-        limit = max(min(_CANDIDATE_BUDGETS * budget, budget + _MOST_SPARE_TOKENS) // _PASSAGE_TOKENS, 32)
-        with self._visible(user) as visible, ExitStack() as snapshots:
-            files = list(visible.values())
-            for file in files:
+        with self._visible(user) as files, ExitStack() as snapshots:
+            for file in files.values():
                 snapshots.enter_context(file.transaction("DEFERRED"))
-            by_words = {file: _by_words(file, words, limit) for file in files}
-            # `reduce` ranks by words, so what is found by meaning has a share of the budget to itself.
-            share = budget // 4 if any(by_words.values()) else budget
-            by_meaning = self._by_meaning(files, query, share)
-            first = select(_excerpts(by_meaning, files), partial(reduce, budget=share))
-            rest = _excerpts({file: by_words[file] - by_meaning.get(file, set()) for file in files}, files)
-        left = budget - (reduction.count_tokens(first.text, model) + 2 if first.text else 0)
-        second = select(rest, partial(reduce, budget=left)) if left > 0 else Found()
-        return Found("\n\n".join(filter(None, [first.text, second.text])), first.passages + second.passages)
+            corpus = Corpus(list(files.values()), patterns)
+            return Search(corpus, queries, terms, budget, model, partial(self._nearest, corpus)).run()
+
+    def overview(self, user: str | None = None, limit: int = 50) -> tuple[int, list[str]]:
+        """How many documents `user` may see, and up to `limit` of their names: the user's own first, newest first."""
+        with self._visible(user) as files:
+            names = [Path(key).name for file in files.values() for _, key in file.listing(limit)]
+            return sum(file.count() for file in files.values()), names[:limit]
 
     def documents(self, user: str | None = None) -> list[StoredDocument]:
         """The user's own documents, then the shared ones."""
@@ -120,14 +117,18 @@ class KnowledgeStore(Library):
                 raise InputError(f"No {whose} is called {name!r}. List the documents to see their names.")
             self._delete(file, key)
 
-    def _by_meaning(self, files: list[LibraryFile], query: str, budget: int) -> dict[LibraryFile, set[Chunk]]:
-        """As many of the closest passages as `budget` holds, and at least one."""
-        if not (self._vectors and files and budget):
-            return {}
-        vector, limit = self._vectors.embedder.query(query), max(budget // _PASSAGE_TOKENS, 1)
-        hits = [(file, *hit) for file in files for hit in self._vectors.nearest(file, query, vector, limit)]
-        closest = sorted(hits, key=lambda hit: -hit[2])[:limit]
-        return {file: {chunk for owner, chunk, _ in closest if owner is file} for file in files}
+    def _nearest(self, corpus: Corpus, query: str, budget: int) -> list[Excerpt]:
+        """As many of the chunks that the embedding model finds closest as `budget` holds, and at least one."""
+        if not (self._vectors and corpus.files):
+            return []
+        vector, limit = self._vectors.embedder.query(query), max(budget // CHUNK_TOKENS, 1)
+        hits = [
+            (closeness, number, chunk)
+            for number, file in enumerate(corpus.files)
+            for chunk, closeness in self._vectors.nearest(file, query, vector, limit, ids_in(corpus.scope, number))
+        ]
+        closest = sorted(hits, reverse=True)[:limit]
+        return corpus.excerpts([[chunk for _, n, chunk in closest if n == own] for own in range(len(corpus.files))])
 
 
 def _store(file: LibraryFile, path: Path) -> str:
@@ -136,7 +137,7 @@ def _store(file: LibraryFile, path: Path) -> str:
     if old and digest and old[0].digest == digest:
         return "unchanged"
     document = read(path)
-    texts = [document.text[start:end] for start, end in reduction.split(document.text, _PASSAGE_TOKENS)]
+    texts = [document.text[start:end] for start, end in reduction.split(document.text, CHUNK_TOKENS)]
     file.put(key, digest, outline(document), texts)
     return "replaced" if old else "added"
 
@@ -157,13 +158,3 @@ def _key(path: Path) -> str:
 
 def _storable(path: Path) -> str:
     return str(path).encode(errors="backslashreplace").decode()
-
-
-def _by_words(file: LibraryFile, words: list[str], limit: int) -> set[Chunk]:
-    """The passages that match best, with their neighbours: an answer often lies just beside the words."""
-    ids = fulltext.best(file.db, words, limit)
-    return set(file.chunks({id + step for id in ids for step in (-1, 0, 1)}))
-
-
-def _excerpts(chunks: dict[LibraryFile, set[Chunk]], files: list[LibraryFile]) -> list[Excerpt]:
-    return [excerpt for file, own in chunks.items() for excerpt in excerpts(file, own, files)]

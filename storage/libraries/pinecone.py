@@ -14,7 +14,7 @@ from langchain_core.documents import Document
 from langchain_core.embeddings import Embeddings
 from langchain_core.vectorstores import VectorStore
 
-from ...core.errors import InputError
+from ...core.errors import InputError, missing_extra
 
 _MOST_RECORDS = 1000  # in one upsert or delete; also the most matches whose metadata fits one reply
 _MOST_REQUEST_BYTES = 1_900_000  # of 2 MB
@@ -47,7 +47,7 @@ class PineconeStore(VectorStore):
         try:
             from pinecone import Pinecone
         except ImportError as error:
-            raise InputError("Pinecone's client is missing. Run: pip install 'context-engine[pinecone]'") from error
+            raise missing_extra("pinecone", "Pinecone") from error
         if not (key := self._key or os.environ.get("PINECONE_API_KEY")):
             raise InputError("Pinecone needs a key. Set PINECONE_API_KEY.")
         is_host = "." in self.index or ":" in self.index  # a name holds neither

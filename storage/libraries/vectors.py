@@ -16,10 +16,12 @@ from langchain_core.vectorstores import VectorStore
 from ...core.errors import InputError
 from .embedder import CLOSE, Embedder, Floats, reported, sendable
 from .files import Chunk, LibraryFile
+from .fulltext import IDS_PER_DOCUMENT, among
 from .pinecone import PineconeStore
 
 log = logging.getLogger(__name__)
 _BATCH = 128
+_DEEP = 200
 _WIDEST = 4096
 
 
@@ -88,14 +90,22 @@ class Vectors:
     def erase(self, file: LibraryFile) -> None:
         self._drop(file, file.db.execute("SELECT id FROM passages UNION SELECT passage FROM stale").fetchall())
 
-    def nearest(self, file: LibraryFile, text: str, query: Floats, limit: int) -> list[tuple[Chunk, float]]:
-        """Up to `limit` passages that are close to `text`, whose vector is `query`, with their closeness."""
+    def nearest(
+        self, file: LibraryFile, text: str, query: Floats, limit: int, documents: Sequence[int] | None = None
+    ) -> list[tuple[Chunk, float]]:
+        """Up to `limit` chunks of `documents`, or of all, that are close to `text`, whose vector is `query`."""
         self.check(file)
         if _waiting(file):
             log.warning("Some of the library is not embedded, and is found by its words alone. Ingest again to fix it.")
         if file.setting("model") is None:
             return []
-        ids = self._scan(file, query, limit) if self._store is None else self._ask(self._store, file, text, limit)
+        if self._store is None:
+            ids = self._scan(file, query, limit, documents)
+        elif documents is None:
+            ids = self._ask(self._store, file, text, limit)
+        else:  # the store does not know a chunk's document
+            wanted = set(documents)
+            ids = [id for id in self._ask(self._store, file, text, _DEEP) if id // IDS_PER_DOCUMENT in wanted][:limit]
         if not (chunks := file.chunks(ids)):
             return []
         if self._store is None:
@@ -122,9 +132,9 @@ class Vectors:
             with reported("The vector store"):
                 self._store.delete([_id(key, chunk) for (chunk,) in rows[at : at + _BATCH]], **self._scope)
 
-    def _scan(self, file: LibraryFile, query: Floats, limit: int) -> list[int]:
+    def _scan(self, file: LibraryFile, query: Floats, limit: int, documents: Sequence[int] | None) -> list[int]:
         best: list[tuple[int, float]] = []
-        cursor = file.db.execute("SELECT passage, vector FROM vectors")
+        cursor = file.db.execute(f"SELECT passage, vector FROM vectors {among('passage', documents)}")
         while rows := cursor.fetchmany(512):
             ids, blobs = zip(*rows, strict=True)
             best = nlargest(limit, [*best, *zip(ids, (_matrix(blobs) @ query).tolist(), strict=True)], itemgetter(1))
