@@ -44,6 +44,7 @@ def run_batch(
 ) -> BatchSummary:
     """Work toward one goal for each file, and write a line to `out` for each. The same call again resumes.
 
+    An `out` that ends in `.csv` or `.xlsx` is a spreadsheet, with a column for each field of `schema`.
     `parts` are those of `Engine`. `on_progress` is told the files done, their total, and the error of one that failed.
     Until the first report begins, a problem raises. From then on it is in a line, or in the summary's `stopped`.
     """
@@ -56,7 +57,7 @@ def run_batch(
     if schema is not None and not isinstance(schema, dict):
         schema = TypeAdapter(schema).json_schema()
     results = ResultsFile(out)
-    files = _files([paths] if isinstance(paths, str | Path) else list(paths), results.path)
+    files = _files([paths] if isinstance(paths, str | Path) else list(paths), results.out)
     with results, closing(open_pool(parts, scheduler, processes, min(concurrency, len(files)))) as pool:
         settings, max_cost, is_shared = pool.submit("describe").result()
         models = {name: settings[name] for name in ("model", "summarizer_model")}

@@ -1,13 +1,17 @@
-"""The output file: one JSON line for each report, which is also the record of what is done."""
+"""The results: one JSON line for each report, which is also the record of what is done.
+
+When the output is a spreadsheet, the lines lie hidden beside it, and it is made from them when a run ends.
+"""
 
 import errno
 import json
 import os
 import shutil
 import uuid
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,6 +21,7 @@ from pydantic import BaseModel, Field
 from ..core.errors import InputError, StorageError
 from ..storage.locks import locked
 from .job import Outcome, Report, fingerprint
+from .spreadsheet import FORMATS, Rows, rows
 from .summary import Spend
 
 _OPENING = b'{"source": '
@@ -32,6 +37,7 @@ class Manifest(BaseModel):
     settings: dict[str, str] = {}  # a hash of each
     plan: Any = None
     planning: Spend = Spend()
+    spreadsheets: list[str] = []  # the hashes of the last two that were written, since a kill may leave either
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,8 +72,12 @@ class SavedLine:
 class ResultsFile:
     """Lines are only appended while a batch runs. Those that were replaced go when it ends, in one rename."""
 
-    def __init__(self, path: str | Path) -> None:
-        self._name, self.path = path, Path(path).expanduser().resolve()
+    def __init__(self, out: str | Path) -> None:
+        self._name, self.out, suffix = out, Path(out).expanduser().resolve(), Path(out).suffix.lower()
+        if suffix in (".xls", ".xlsm", ".ods", ".tsv"):
+            raise InputError(f"A batch cannot write {suffix}. Give --out a name that ends in .xlsx, .csv or .jsonl.")
+        self._format = FORMATS.get(suffix)
+        self.path = self._beside("jsonl") if self._format else self.out
         self.lines: dict[str, SavedLine] = {}  # by the report's absolute path
         self.manifest = Manifest()
         self._stamp, self._is_tidy = "", True
@@ -75,7 +85,7 @@ class ResultsFile:
 
     def __enter__(self) -> Self:
         with self._writing():
-            if self.path.exists() and not self.path.is_file():
+            if self.out.exists() and not self.out.is_file():
                 raise InputError(f"{self._name} is not a regular file. Give --out a file, such as results.jsonl.")
             self.path.parent.mkdir(parents=True, exist_ok=True)
             try:
@@ -92,14 +102,24 @@ class ResultsFile:
         hashes = {name: fingerprint(value) for name, value in settings.items()}
         self._stamp, kept = fingerprint(hashes), Manifest()
         with self._writing():
-            if self.path.exists():
+            if self.out.exists():
                 with suppress(FileNotFoundError, ValueError):
                     kept = Manifest.model_validate_json(self._beside("batch").read_bytes())
+            if self._format and not (held := self._unedited(kept)):
+                self.path.unlink(missing_ok=True)  # to delete the spreadsheet is to begin anew
+            elif self._format and held.startswith(_OPENING):  # JSON lines under a spreadsheet's name
+                shutil.copy(self.out, self.path)
+            if self.path.exists():
                 self._read(paths, [name for name, value in kept.settings.items() if hashes.get(name) != value])
             self.manifest = kept if kept.settings == hashes else Manifest(settings=hashes)
+            self.manifest.spreadsheets = kept.spreadsheets
             self.save_manifest()
             self.path.touch()
             self._tidy()
+        if self._format:
+            save = partial(self._save_spreadsheet, self._format, settings["schema"])
+            save()  # now too, so that a batch that is killed is not taken for one whose spreadsheet was deleted
+            self._open.callback(save)
 
     def save_manifest(self) -> None:
         with self._writing():
@@ -135,6 +155,26 @@ class ResultsFile:
             self._tidy()
             with self.path.open("ab") as file:
                 os.fsync(file.fileno())
+
+    def _save_spreadsheet(self, format_: Callable[[Rows], bytes], schema: dict[str, Any] | None) -> None:
+        def in_order() -> Iterator[dict[str, Any]]:
+            with self.path.open("rb") as file:
+                for path in sorted(self.lines):
+                    file.seek(self.lines[path].offset)
+                    yield json.loads(file.readline())
+
+        with self._writing():
+            data = format_(rows(in_order(), schema))
+            self.manifest.spreadsheets = [fingerprint(self._unedited(self.manifest)), fingerprint(data)]
+            self.save_manifest()
+            self._replace(self.out, [data])
+
+    def _unedited(self, manifest: Manifest) -> bytes:
+        """What the spreadsheet holds, provided that nobody's work is lost when it is replaced."""
+        held = self.out.read_bytes() if self.out.exists() else b""
+        if held and not held.startswith(_OPENING) and fingerprint(held) not in manifest.spreadsheets:
+            raise InputError(f"{self._name} holds work that no batch wrote. Rename it, or use another --out.")
+        return held
 
     def _read(self, paths: Collection[str], changed: list[str]) -> None:
         offset = 0
@@ -179,8 +219,8 @@ class ResultsFile:
         draft = self._beside("draft")
         try:
             with draft.open("wb") as file:
-                if self.path.exists():
-                    shutil.copymode(self.path, draft)
+                if self.out.exists():
+                    shutil.copymode(self.out, draft)
                 file.writelines(pieces)
                 file.flush()
                 os.fsync(file.fileno())
@@ -189,7 +229,7 @@ class ResultsFile:
             draft.unlink(missing_ok=True)
 
     def _beside(self, suffix: str) -> Path:
-        return self.path.with_name(f".{self.path.name}.{suffix}")
+        return self.out.with_name(f".{self.out.name}.{suffix}")
 
     @contextmanager
     def _writing(self) -> Iterator[None]:

@@ -10,11 +10,14 @@ import typer
 
 from ..core.errors import ContextEngineError, InputError, explain
 from . import batch, chat, filters, libraries, records, running, serve
+from .options import TakesFiles
 from .output import note
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.callback(invoke_without_command=True)(running.example)
-for command in (running.run, chat.chat, running.resume, batch.batch, records.trace):
+for command in (running.run, chat.chat):
+    app.command(cls=TakesFiles)(command)
+for command in (running.resume, batch.batch, records.trace):
     app.command()(command)
 for command in (filters.reduce, filters.count, libraries.ingest, libraries.search, records.agents):
     app.command()(command)

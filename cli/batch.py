@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from .options import AsJson, Plan, Schema, plan_in, schema_in, with_settings
+from .options import AsJson, Fields, Plan, Schema, plan_in, schema_in, with_settings
 from .output import harmless, note, show_json
 
 if TYPE_CHECKING:
@@ -21,15 +21,16 @@ def batch(
     paths: Annotated[list[str], Argument(metavar="PATH...", help="Files and folders.")],
     *,
     settings: dict[str, Any],
-    out: Annotated[Path, Option(metavar="FILE", help="The JSON Lines file to write, or to resume.")],
+    out: Annotated[Path, Option(metavar="FILE", help="The .jsonl, .csv or .xlsx file to write, or to resume.")],
     concurrency: Annotated[int, Option(help="How many reports to run at a time.")] = 16,
     processes: Annotated[int | None, Option(help="How many worker processes.  [default: one a core]")] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")] = None,
     requests_per_minute: Annotated[float | None, Option(help="The most requests a minute, in all.")] = None,
     tokens_per_minute: Annotated[float | None, Option(help="The most tokens a minute, in all.")] = None,
-    per_day: Annotated[int, Option(min=1, max=10**9, help="Reports a day, for the monthly bill.")] = 10_000,
+    per_day: Annotated[int | None, Option(min=1, max=10**9, help="Show the monthly bill at so many a day.")] = None,
     plan: Plan = None,
     schema: Schema = None,
+    fields: Fields = None,
     as_json: AsJson = False,
 ) -> None:
     """Work toward one goal for each of many files. The same command again resumes."""
@@ -67,7 +68,7 @@ def batch(
                 processes=processes,
                 scheduler=scheduler,
                 plan=plan_in(plan),
-                schema=schema_in(schema),
+                schema=schema_in(schema, fields),
                 requests_per_minute=requests_per_minute,
                 tokens_per_minute=tokens_per_minute,
                 on_progress=on_progress,
@@ -87,13 +88,13 @@ def batch(
     raise Exit(1 if summary.failed or summary.stopped else 0)
 
 
-def _derived(summary: "BatchSummary", per_day: int) -> dict[str, Any]:
+def _derived(summary: "BatchSummary", per_day: int | None) -> dict[str, Any]:
     return {
         "saved_tokens": summary.saved_tokens,
         "saved_cost": summary.saved_cost,
         "cost_per_report": summary.cost_per_report,
-        "monthly_bill": summary.monthly_bill(per_day),
-        "monthly_bill_whole": summary.monthly_bill(per_day, with_engine=False),
+        "monthly_bill": per_day and summary.monthly_bill(per_day),
+        "monthly_bill_whole": per_day and summary.monthly_bill(per_day, with_engine=False),
     }
 
 
@@ -104,7 +105,7 @@ def _counts(summary: "BatchSummary") -> str:
     return f"{summary.completed:,} completed{among and f' ({among})'}, {summary.failed:,} failed{rest}"
 
 
-def _money(summary: "BatchSummary", per_day: int) -> list[tuple[str, str]]:
+def _money(summary: "BatchSummary", per_day: int | None) -> list[tuple[str, str]]:
     from ..core.trace import dollars
     from .display import saving
 
@@ -112,12 +113,11 @@ def _money(summary: "BatchSummary", per_day: int) -> list[tuple[str, str]]:
     if not spent.tokens and not whole.tokens:
         return [("Spent", "nothing: no model was called")]
     rows = [("Spent", f"{dollars(spent.cost)}: {spent.tokens:,} tokens, the planner's included")]
-    if not whole.tokens:
-        return rows
-    bills = [dollars(summary.monthly_bill(per_day, with_engine=with_engine)) for with_engine in (True, False)]
-    return [
-        *rows,
-        *saving(whole.tokens, whole.cost, summary.saved_tokens, summary.saved_cost),
-        ("Per report", dollars(summary.cost_per_report)),
-        ("Monthly", f"{bills[0]} at {per_day:,} reports a day; {bills[1]} without the engine"),
-    ]
+    if whole.tokens:
+        rows += saving(whole.tokens, whole.cost, summary.saved_tokens, summary.saved_cost)
+    if summary.cost_per_report is not None:
+        rows.append(("Per report", dollars(summary.cost_per_report)))
+    if per_day:
+        bills = [dollars(summary.monthly_bill(per_day, with_engine=with_engine)) for with_engine in (True, False)]
+        rows.append(("Monthly", f"{bills[0]} at {per_day:,} reports a day; {bills[1]} without the engine"))
+    return rows

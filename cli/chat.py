@@ -2,14 +2,14 @@
 
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 import typer
 
 from ..core.errors import InputError
-from .options import AsJson, Files, Plan, Schema, Thread, run_arguments, with_settings
+from .options import AsJson, Fields, Files, Plan, Schema, Thread, run_arguments, with_settings
 from .output import note, show, show_json
-from .running import show_output
 
 if TYPE_CHECKING:
     from ..core.result import Result
@@ -24,6 +24,7 @@ def chat(
     thread: Thread = None,
     plan: Plan = None,
     schema: Schema = None,
+    fields: Fields = None,
     as_json: AsJson = False,
 ) -> None:
     """Converse on one thread, a turn a line. With `--plan Assistant`, a turn is one model call."""
@@ -32,7 +33,7 @@ def chat(
 
     if "-" in (files or ()):
         raise InputError("In a chat, standard input holds the turns. Give -f a file.")
-    arguments = run_arguments(files, plan, schema)
+    arguments = run_arguments(files, plan, schema, fields)
     with Engine(**settings, thread=thread) as engine:
         thread = engine.settings.thread_name()
         gauge, failed, warned = Gauge(engine.settings.budget), False, set[str]()
@@ -84,18 +85,23 @@ class Gauge:
 
 
 def _turn(engine: "Engine", line: str, as_json: bool, **arguments: Any) -> "Result":
-    events = engine.stream(line, **arguments)
-    try:
+    """The answer shows as it is written. On a terminal, its finished form then takes that draft's place."""
+    from .answers import show_answer
+    from .display import Draft
+
+    is_plain = not as_json and not sys.stdout.isatty()
+    with closing(engine.stream(line, **arguments)) as events, Draft(hidden=as_json or is_plain) as draft:
         while (event := next(events)).kind != "result":
-            if not as_json:
+            draft.add(event)
+            if is_plain:
                 show(event.text if event.kind == "token" else "\n" * (event.kind == "restart"), end="")
-    finally:
-        events.close()
     result: Result = event.data
     if as_json:
         show_json(result.to_json(), indent=None)
+    elif is_plain and isinstance(result.output, str):
+        show("")
     elif result.status == "completed":
-        show_output("" if isinstance(result.output, str) else result.output)
+        show_answer(result.trace)
     return result
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from rich.console import Console, RenderableType
+from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
@@ -58,6 +59,30 @@ class Progress:
         self._spinner.update(Text(", ".join(self._running.values())))
 
 
+class Draft:
+    """The end of an answer that is being written. It is wiped when the `with` block ends."""
+
+    def __init__(self, *, hidden: bool) -> None:
+        self._text, self._console, self._hidden = "", console(stderr=False), hidden
+        self._live = Live(console=self._console, transient=True, get_renderable=self._end, refresh_per_second=12)
+
+    def __enter__(self) -> "Draft":
+        if not self._hidden:
+            self._live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._live.stop()
+
+    def add(self, event: Event) -> None:
+        self._text = "" if event.kind == "restart" else self._text + event.text * (event.kind == "token")
+
+    def _end(self) -> Text:
+        width, height = self._console.size
+        lines = Text(harmless(self._text[-width * height :]) or "…").wrap(self._console, width)
+        return Text("\n").join(lines[-max(height - 2, 1) :])
+
+
 def step_line(step: StepTrace) -> Text:
     sizes = f"{step.tokens_before:,} tokens in"
     if step.tokens_after != step.tokens_before:
@@ -72,7 +97,7 @@ def step_line(step: StepTrace) -> Text:
 
 def receipt(trace: ExecutionTrace, out: Console) -> None:
     ledger = trace.ledger
-    rows = _spending(ledger) if trace.mode == "model" else []
+    rows = _spending(trace, ledger) if trace.mode == "model" else []
     for source in ledger.sources[:_SOURCES_SHOWN] if trace.mode == "model" else ():
         rows.append(("Read", f"{source.read_share:.0%} of {source.name} ({source.tokens:,} tokens)"))
     if trace.mode == "model" and len(ledger.sources) > _SOURCES_SHOWN:
@@ -100,12 +125,14 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> Table:
     return grid
 
 
-def _spending(ledger: Ledger) -> list[tuple[str, str]]:
+def _spending(trace: ExecutionTrace, ledger: Ledger) -> list[tuple[str, str]]:
     counted = f", {ledger.estimated_tokens:,} of them estimated" if ledger.estimated_tokens else ""
     tokens = f"{ledger.input_tokens:,} tokens in, {ledger.output_tokens:,} out{counted}"
     rows = [("Spent", f"{dollars(ledger.cost)}: {tokens}, in {ledger.calls} call{'s' * (ledger.calls != 1)}")]
     if ledger.baseline_tokens is None or ledger.saved_tokens is None:
         return rows
+    if not trace.receipts and ledger.source_tokens <= trace.options.budget and ledger.saved_tokens <= 0:
+        return [*rows, ("Fit", "The material fitted the budget whole, so there was nothing to cut.")]
     return rows + saving(ledger.baseline_tokens, ledger.baseline_cost, ledger.saved_tokens, ledger.saved_cost)
 
 

@@ -1,7 +1,9 @@
 """The options that several commands share."""
 
+import glob
 import inspect
 import json
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -10,9 +12,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Context, Option
+from typer.core import TyperCommand
 
 from ..core.defaults import MAIN_MODEL, SUMMARIZER_MODEL
 from ..core.errors import InputError
+from .fields import schema_of
 from .output import note
 
 if TYPE_CHECKING:
@@ -31,9 +35,15 @@ def _user(given: str | None) -> str | None:
 
 User = Annotated[str | None, Option(help="Whose profile, threads and knowledge to use.", callback=_user)]
 Thread = Annotated[str | None, Option(help="The thread to continue, or the name for a new one.")]
-Files = Annotated[list[str] | None, Option("--file", "-f", help="A file to work on; - is standard input.")]
+Files = Annotated[
+    list[str] | None, Option("--file", "-f", help="Files, folders or patterns to work on; - is standard input.")
+]
 Plan = Annotated[str | None, Option(metavar="FILE", help="Run this plan, or this one agent, and do not plan.")]
 Schema = Annotated[Path | None, Option(metavar="FILE", help="A JSON Schema for the answer.")]
+Fields = Annotated[
+    str | None, Option(metavar="TEXT", help='The answer\'s fields, as in "tenant, rent: number, start: date".')
+]
+Out = Annotated[Path | None, Option(metavar="FILE", help="Save the answer and its sources as .md, .docx or .json.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 _SETTINGS: dict[str, tuple[Any, str]] = {
@@ -76,6 +86,22 @@ def with_settings(*names: str) -> Callable[[Command], Command]:
         return collecting
 
     return decorate
+
+
+class TakesFiles(TyperCommand):
+    """A shell turns `-f *.txt` into several words. Those that name files are the option's, and the goal is not."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        spread: list[str] = []
+        for word in args:
+            is_next = len(spread) > 1 and spread[-2] in ("-f", "--file")
+            spread += ["-f", word] if is_next and _names_files(word) else [word]
+        return super().parse_args(ctx, spread)
+
+
+def _names_files(word: str) -> bool:
+    is_pattern = "*" in word and not any(map(str.isspace, word))
+    return word == "-" or os.path.lexists(word) or (is_pattern and any(glob.iglob(word, recursive=True)))  # noqa: PTH207
 
 
 def stands_alone(context: Context) -> bool:
@@ -121,8 +147,18 @@ def json_file(path: Path) -> Any:
         raise InputError(f"{path} is not valid JSON ({error}). Correct it.") from None
 
 
-def run_arguments(files: list[str] | None, plan: str | None, schema: Path | None) -> dict[str, Any]:
-    return {"files": [document(path) for path in files or ()], "plan": plan_in(plan), "schema": schema_in(schema)}
+def run_arguments(files: list[str] | None, plan: str | None, schema: Path | None, fields: str | None) -> dict[str, Any]:
+    given = {"plan": plan_in(plan), "schema": schema_in(schema, fields)}
+    return given | {"files": [each for name in files or () for each in _files_at(name)]}
+
+
+def _files_at(name: str) -> "list[Path] | list[Document]":
+    """Paths, since the engine keeps what it has read. A mistyped name is refused, and not just left out."""
+    from ..readers.folders import find
+
+    if name == "-" or not os.path.lexists((found := find([name]))[0]):
+        return [document(name)]
+    return found
 
 
 def plan_in(given: str | None) -> Any:
@@ -133,7 +169,11 @@ def plan_in(given: str | None) -> Any:
     return {} if plan is None else plan
 
 
-def schema_in(path: Path | None) -> dict[str, Any] | None:
+def schema_in(path: Path | None, fields: str | None) -> dict[str, Any] | None:
+    if fields is not None:
+        if path:
+            raise InputError("--fields and --schema each give the answer's form. Use one of them.")
+        return schema_of(fields)
     schema = json_file(path) if path else None
     if path and not isinstance(schema, dict):
         raise InputError(f"{path} is not a JSON Schema. It must hold one object.")

@@ -1,25 +1,17 @@
 """Commands that run the graph once: the example, `run` and `resume`."""
 
 import json
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ..core.commands import resume_command
 from ..core.errors import ContextEngineError, InputError
-from .options import (
-    AsJson,
-    Files,
-    Plan,
-    Schema,
-    Thread,
-    run_arguments,
-    stands_alone,
-    with_settings,
-)
-from .output import harmless, note, show, show_json
+from .options import AsJson, Fields, Files, Out, Plan, Schema, Thread, run_arguments, stands_alone, with_settings
+from .output import note, show_json
+from .saving import check_out, save
 
 if TYPE_CHECKING:
     from ..core.result import Result
@@ -42,7 +34,8 @@ def example(context: typer.Context, *, settings: dict[str, Any], plan: Plan = No
         console(),
         labelled([("Goal", EXAMPLE_GOAL), ("File", f"juno.md, at a budget of {settings['budget']:,} tokens")]),
     )
-    _report(lambda progress: _run(EXAMPLE_GOAL, [str(EXAMPLE_FILE)], plan, None, settings, progress), as_json, True)
+    arguments = run_arguments([str(EXAMPLE_FILE)], plan, None, None)
+    _report(lambda progress: _run(EXAMPLE_GOAL, arguments, settings, progress), as_json, steps_last=True)
 
 
 @with_settings()
@@ -55,16 +48,27 @@ def run(
     plan: Plan = None,
     plan_only: Annotated[bool, typer.Option("--plan-only", help="Print the plan and its estimated cost.")] = False,
     schema: Schema = None,
+    fields: Fields = None,
+    out: Out = None,
     as_json: AsJson = False,
 ) -> None:
     """Work toward one goal."""
     settings |= {"thread": thread}
+
+    def work(progress: "Progress") -> "Result":
+        arguments = run_arguments(files, plan, schema, fields)
+        if out:
+            check_out(out, arguments["files"])
+        return _run(goal, arguments, settings, progress)
+
     if not plan_only:
-        return _report(lambda progress: _run(goal, files, plan, schema, settings, progress), as_json)
+        return _report(work, as_json, out)
+    if out:
+        raise InputError("--plan-only gives no answer for --out to save. Send the plan to a file with >.")
     from ..engine import Engine
 
     with Engine(**settings) as engine:
-        show_json(engine.plan(goal, **run_arguments(files, plan, schema)))
+        show_json(engine.plan(goal, **run_arguments(files, plan, schema, fields)))
 
 
 @with_settings()
@@ -73,6 +77,7 @@ def resume(
     *,
     settings: dict[str, Any],
     approve: Annotated[bool | None, typer.Option("--approve/--reject", help="Answer a run that has paused.")] = None,
+    out: Out = None,
     as_json: AsJson = False,
 ) -> None:
     """Continue an interrupted or failed run, with the options that it began with unless you give others."""
@@ -81,34 +86,17 @@ def resume(
         from ..engine import Engine
         from ..state import Context
 
+        if out:
+            check_out(out)
         with Engine(**settings) as engine:
             progress.thread = thread
             changed = {name: value for name, value in settings.items() if hasattr(Context, name)}
             return engine.resume(thread, approve, on_event=progress, **changed)
 
-    _report(work, as_json)
+    _report(work, as_json, out)
 
 
-def show_output(output: Any) -> None:
-    if not isinstance(output, str):
-        show_json(output)
-    elif sys.stdout.isatty():
-        from .display import console
-
-        console(stderr=False).print(harmless(output))
-    else:
-        show(output)
-
-
-def _run(
-    goal: str,
-    files: list[str] | None,
-    plan: str | None,
-    schema: Path | None,
-    settings: dict[str, Any],
-    progress: "Progress",
-) -> "Result":
-    arguments = run_arguments(files, plan, schema)
+def _run(goal: str, arguments: dict[str, Any], settings: dict[str, Any], progress: "Progress") -> "Result":
     from ..engine import Engine
 
     with Engine(**settings) as engine:
@@ -116,7 +104,10 @@ def _run(
         return engine.run(goal, thread=progress.thread, on_event=progress, **arguments)
 
 
-def _report(work: Callable[["Progress"], "Result"], as_json: bool, steps_last: bool = False) -> None:
+def _report(
+    work: Callable[["Progress"], "Result"], as_json: bool, out: Path | None = None, steps_last: bool = False
+) -> None:
+    from .answers import show_answer
     from .display import Progress, console, receipt, step_line
 
     progress = Progress(quiet=steps_last)
@@ -130,22 +121,25 @@ def _report(work: Callable[["Progress"], "Result"], as_json: bool, steps_last: b
             show_json(never_began(str(error)))
         raise
     except KeyboardInterrupt:
-        note(f"Stopped. Finish it with: context-engine resume {progress.thread or 'THREAD'}")
+        note(f"Stopped. Finish it with: {resume_command(progress.thread)}" if progress.thread else "Stopped.")
         raise typer.Exit(130) from None
-    out = console()
+    screen = console()
     if as_json:
         show_json(result.to_json())
     elif result.status == "completed":
-        out.line()
-        show_output(result.output)
-        out.line()
+        screen.line()
+        show_answer(result.trace)
+        screen.line()
     if result.status == "completed":
         for step in result.trace.steps if steps_last else ():
-            out.print(step_line(step))
-        return receipt(result.trace, out)
-    if result.interrupts:
+            screen.print(step_line(step))
+        receipt(result.trace, screen)
+    elif result.interrupts:
         note(f"Paused on {json.dumps(result.interrupts, ensure_ascii=False, default=str)}")
-        note(f"Answer with: context-engine resume {result.thread_id} --approve (or --reject)")
+        note(f"Answer with: {resume_command(result.thread_id, '--approve')} (or --reject)")
     else:
         note(f"Error: {result.error} (thread {result.thread_id})")
-    raise typer.Exit(2 if isinstance(result.exception, InputError) else 1)
+    if out:
+        save(result, out)
+    if result.status != "completed":
+        raise typer.Exit(2 if isinstance(result.exception, InputError) else 1)

@@ -249,7 +249,8 @@ def test_the_command_ends_with_the_counts_the_saving_and_the_bill(cli, command, 
     done = cli(*command, "--processes", 0, "--per-day", 500)
     assert done.status == 1 and "empty.txt" in done.err
     assert all(words in done.out for words in ("3 completed, 1 failed", "Saved", "Per report", "at 500 reports a day"))
-    again = json.loads(cli(*command, "--processes", 0, "--json").out)
+    assert "Monthly" not in cli(*command, "--processes", 0).out
+    again = json.loads(cli(*command, "--processes", 0, "--json", "--per-day", 10_000).out)
     assert again["resumed"] == 3 and again["monthly_bill"] == pytest.approx(again["cost_per_report"] * 300_000)
 
 

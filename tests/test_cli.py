@@ -1,5 +1,6 @@
 import io
 import json
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -65,7 +66,15 @@ def test_json_is_one_object_also_when_the_run_fails_or_never_begins(cli, server,
         (["run", "Sum up", "-f", "gone.txt"], "gone.txt"),
         (["run", "Sum up", "-f", "empty.txt"], "empty.txt"),
         (["run", "Sum up", "-f", "cut.pdf"], "cut.pdf"),
-        (["run", "Sum up", "-f", "."], "folder"),
+        (["run", "Sum up", "-f", "*.docx"], "no files at"),
+        (["run", "Sum up", "-f", "r.txt", "-f", "gone.txt"], "gone.txt"),
+        (["run", "Sum up", "--fields", "rent: money"], "unknown type"),
+        (["run", "Sum up", "--fields", "rent, rent"], "each field once"),
+        (["run", "Sum up", "--fields", " "], "no field"),
+        (["run", "Sum up", "--fields", "rent", "--schema", "plan.json"], "one of them"),
+        (["run", "Sum up", "--out", "answer.pdf"], ".docx"),
+        (["run", "Sum up", "--out", "nowhere/answer.md"], "folder of yours"),
+        (["run", "Sum up", "-f", "plan.json", "--out", "./plan.json"], "another name"),
         (["run", "  "], "goal is empty"),
         (["run", "Sum up", "--budget", 0], "budget"),
         (["run", "Sum up", "-f", "r.txt", "--budget", 5], "--budget"),
@@ -125,6 +134,48 @@ def test_escape_codes_stay_text_and_chinese_fits_80_columns(cli, server, tmp_pat
     assert "[bold red]" in ran.out and json.loads(raw[1])["output"] == server.answer
     assert not any(code in text for text in views + raw for code in "\x1b\x07\x9b")
     assert max(cell_len(line) for text in views for line in text.splitlines()) <= 80
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["Rain?", "-f", "in/a.txt", "in/b.txt"],
+        ["-f", "in/a.txt", "in/b.txt", "Rain?"],
+        ["-f", "in/a.txt", "in/b.txt", "--budget", 3000, "Rain?"],
+        ["-f", "in/a.txt", "Rain?", "--file", "in/b.txt"],
+        ["-f", "in/a.txt", "in/b*", "--", "Rain?"],
+        ["Rain?", "-f", "in/*.txt"],
+        ["Rain?", "-f", "in"],
+    ],
+    ids=lambda arguments: " ".join(map(str, arguments)),
+)
+def test_files_come_as_a_shell_expands_them_or_as_a_folder_or_a_pattern(cli, tmp_path, arguments):
+    (tmp_path / "in").mkdir()
+    for name in "ab":
+        (tmp_path / f"in/{name}.txt").write_text(f"Rain fell on town {name}.")
+    assert cli("run", "--thread", "t", *arguments).status == 0
+    trace = json.loads(cli("trace", "t", "--json").out)
+    assert trace["goal"] == "Rain?" and [Path(s["name"]).name for s in trace["sources"]] == ["a.txt", "b.txt"]
+
+
+def test_a_file_is_never_taken_for_a_goal_that_was_left_out(cli, files):
+    done = cli("run", "-f", "r.txt", "plan.json")
+    assert done.status == 2 and "Missing argument" in done.err
+
+
+def test_a_short_file_ends_with_a_line_that_it_fitted_and_not_with_a_loss(cli, server, tmp_path):
+    (tmp_path / "short.txt").write_text(FACT)
+    server.planner = WRITE
+    done = cli("run", "Write a brief", "-f", "short.txt", "--base-url", server.url)
+    assert "fitted" in done.err and "loss" not in done.err and "Spent" in done.err
+
+
+@pytest.mark.parametrize("thread", ["Q3 review; it's $HOME", "-x"])
+def test_the_command_that_a_paused_run_offers_finishes_it(cli, server, thread):
+    server.planner = {"plan": [{"agent": "Assistant"}]}
+    paused = cli("run", "Hello", "--base-url", server.url, "--approve-plan", f"--thread={thread}")
+    offered = shlex.split(paused.err.partition("Answer with: ")[2].partition(" (or ")[0])
+    assert cli(*offered[1:]).out == "The answer.\n"
 
 
 def test_count_and_reduce_are_filters(cli, files):
