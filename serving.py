@@ -5,7 +5,7 @@ import inspect
 import json
 import sys
 import threading
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import closing, redirect_stdout
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -20,12 +20,13 @@ from mcp.server.stdio import stdio_server
 from pydantic import BaseModel, Field, ValidationError, create_model
 
 from . import reduction
+from .core.commands import resume_command
 from .core.control import Event, awaited, from_async
 from .core.defaults import MAIN_MODEL
 from .core.errors import AccessError, InputError, explain
 from .core.settings import Settings
 from .readers import Document, read
-from .readers.folders import inside
+from .readers.folders import find, inside
 from .readers.reducing import reduce_document
 
 if TYPE_CHECKING:
@@ -33,7 +34,9 @@ if TYPE_CHECKING:
     from .registry import Agent
 
 Request = ServerRequestContext[Any]
+Tell = Callable[[str], Coroutine[Any, Any, None]]  # sends the client a line of progress
 
+_HEARTBEAT = 10  # seconds. Clients commonly give up after 60 with no progress.
 _LONG = 1000  # characters from which an agent's input is stored as a source, and not in the plan
 _GOAL = Annotated[str, Field(description="What the result is for. The agent sees it.")]
 
@@ -67,14 +70,14 @@ class Work(BaseModel, extra="forbid"):
     """Plan and carry out a goal over files of any length, and answer with citations."""
 
     goal: str = Field(description="The question or task. Long text may be pasted into it.")
-    files: list[str] = Field([], description="The paths of the files to work on.")
+    files: list[str] = Field([], description="The files to work on: paths, folders, or patterns such as *.pdf.")
     thread: str | None = Field(None, description="An earlier result's thread, to follow up on it and its files.")
 
 
 @dataclass(frozen=True)
 class _Tool:
     inputs: type[BaseModel]  # its docstring is the tool's description
-    call: Callable[[Any, Request], Awaitable[types.CallToolResult]]
+    call: Callable[[Any, Tell], Awaitable[types.CallToolResult]]
     read_only: bool = False
 
 
@@ -112,14 +115,27 @@ class Toolbox:
         return types.ListToolsResult(tools=[_listed(*each) for each in (await self._offered()).items()])
 
     async def _call(self, request: Request, params: types.CallToolRequestParams) -> types.CallToolResult:
+        ticks = count(1)
+
+        async def tell(message: str) -> None:
+            await request.session.report_progress(next(ticks), None, message)
+
+        async def beat() -> None:
+            for beats in count(1):
+                await asyncio.sleep(_HEARTBEAT)
+                await tell(f"Still working after {beats * _HEARTBEAT:g} seconds")
+
+        heartbeat = asyncio.create_task(beat())
         try:
             tools = self._local if params.name in self._local else await self._offered()
             if params.name not in tools:
                 raise InputError(f"There is no tool {params.name[:50]!r} for this role. Use: {', '.join(tools)}.")
             tool = tools[params.name]
-            return await tool.call(_checked(tool.inputs, params.arguments or {}), request)
+            return await tool.call(_checked(tool.inputs, params.arguments or {}), tell)
         except Exception as error:
             return _result(explain(error), is_error=True)
+        finally:
+            heartbeat.cancel()
 
     async def _offered(self) -> dict[str, _Tool]:
         def opened() -> dict[str, _Tool]:
@@ -157,45 +173,56 @@ class Toolbox:
         text = self._engine.search(given.query, budget=given.budget).text
         return _result(text or "Nothing relevant is stored. Add documents with `context-engine ingest`.")
 
-    async def _work(self, given: Work, request: Request) -> types.CallToolResult:
-        documents = await from_async(lambda: [self._read(file) for file in given.files])
-        return await self._run(request, given.goal, files=documents, thread=given.thread)
+    async def _work(self, given: Work, tell: Tell) -> types.CallToolResult:
+        files = await from_async(lambda: [path for name in given.files for path in self._files(name)])
+        return await self._run(tell, given.goal, given.thread, files=files)
 
-    async def _ask(self, agent: "Agent", given: BaseModel, request: Request) -> types.CallToolResult:
+    async def _ask(self, agent: "Agent", given: BaseModel, tell: Tell) -> types.CallToolResult:
         values = given.model_dump(mode="json", exclude_unset=True)
         goal = None if "goal" in agent.inputs.model_fields else values.pop("goal", None)
         documents: list[Document] = []
         inputs = {name: _as_data(value, name, documents) for name, value in values.items()}
         goal = goal or f"Do the work of the {agent.name} on what it is given, in that language. {agent.role}"
-        return await self._run(request, goal, files=documents, plan=[{"agent": agent.name, "input": inputs}])
+        return await self._run(tell, goal, files=documents, plan=[{"agent": agent.name, "input": inputs}])
 
-    async def _run(self, request: Request, goal: str, **arguments: Any) -> types.CallToolResult:
-        ticks = count(1)
-
+    async def _run(self, tell: Tell, goal: str, thread: str | None = None, **arguments: Any) -> types.CallToolResult:
         def report(event: Event) -> None:
             if event.kind == "step":
-                awaited(request.session.report_progress(next(ticks), None, f"{event.data.agent}: {event.data.status}"))
+                awaited(tell(f"{event.data.agent}: {event.data.status}"))
 
-        result = await self._engine.arun(goal, on_event=report, **arguments)
+        thread = self._engine.settings.thread_name(thread)
+        await tell(f"Thread: {thread}")  # so that a client that gives up can still come back to it
+        result = await self._engine.arun(goal, thread=thread, on_event=report, **arguments)
         if result.status == "completed":
             said = result.output if isinstance(result.output, str) else json.dumps(result.output, ensure_ascii=False)
         else:
-            said = result.error or f"The run waits for approval. Answer with: context-engine resume {result.thread_id}"
-        notes = "\n".join([*result.warnings, f"Thread: {result.thread_id}"])
-        return _result(said, notes, is_error=result.status != "completed", **result.to_json())
+            said = result.error or f"The run waits for approval. Answer with: {resume_command(thread, '--approve')}"
+        # Many clients show their model the texts alone, and not the structured content.
+        quotes = dict.fromkeys(
+            f"[{', '.join(filter(None, (cited.source, cited.place)))}] {' '.join(cited.quote.split())}"
+            for cited in result.trace.citations
+        )
+        texts = [said, "\n".join([*result.warnings, f"Thread: {thread}"]), *filter(None, ["\n".join(quotes)])]
+        return _result(*texts, is_error=result.status != "completed", **result.to_json())
 
     def _document(self, given: _Text) -> Document:
         if (given.text is None) == (given.file is None):
             raise InputError("This tool takes one text. Give either `text` or `file`.")
-        return Document("text", given.text or "") if given.file is None else self._read(given.file)
+        return Document("text", given.text or "") if given.file is None else read(self._path(given.file))
 
-    def _read(self, file: str) -> Document:
+    def _files(self, name: str) -> list[Path]:
+        """A mistyped name is refused, and not just left out."""
+        self._path(name)
+        if not (found := find([name], self._folders))[0].exists():
+            raise InputError(f"There is no file {name}. Check the path.")
+        return found
+
+    def _path(self, name: str) -> Path:
         if not self._folders:
             raise AccessError("This server has no allowed folders. Pass text, or start it as `context-engine mcp DIR`.")
-        path = inside(file, self._folders)
-        if path.is_fifo():  # reading one would wait for ever
-            raise InputError(f"{file} is a pipe. Name a file.")
-        return read(path)
+        if (path := inside(name, self._folders)).is_fifo():  # reading one would wait for ever
+            raise InputError(f"{name} is a pipe. Name a file.")
+        return path
 
 
 def serve(folders: Sequence[str | Path] = (), **parts: Any) -> None:

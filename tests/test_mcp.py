@@ -107,9 +107,35 @@ def test_a_run_reports_progress_and_its_thread_continues(folder, server, modelle
         return await client.call_tool("run", {"goal": "Shorter", "thread": first.structured_content["thread_id"]})
 
     assert said(session(talk, [folder], **modelled)) == "The answer."
-    assert steps == ["Writer: running", "Writer: completed"]
+    assert steps[0].startswith("Thread: ") and steps[1:] == ["Writer: running", "Writer: completed"]
     assert "Sum it up" in server.requests[-1].text
     assert FACT in server.requests[-1].text
+
+
+def test_the_thread_is_named_at_once_and_progress_goes_on_while_a_model_is_silent(server, modelled, monkeypatch):
+    monkeypatch.setattr("context_engine.serving._HEARTBEAT", 0.02)
+    told, heard = [], threading.Event()
+    server.answer = lambda seen: f"Heard: {heard.wait(20)}"
+
+    async def progress(done, total, message):
+        told.append((done, message))
+        if server.requests and sum(message.startswith("Still working") for _, message in told[-3:]) == 3:
+            heard.set()
+
+    result = session(lambda c: c.call_tool("Writer", {"facts": "A fact."}, progress_callback=progress), **modelled)
+    first = next(message for _, message in told if not message.startswith("Still working"))
+    assert said(result) == "Heard: True" and first == f"Thread: {result.structured_content['thread_id']}"
+    assert [done for done, _ in told] == list(range(1, len(told) + 1))
+
+
+@pytest.mark.parametrize("name", [".", "*", "**/*.md"])
+def test_a_folder_or_pattern_gives_its_files_and_none_from_outside(folder, name):
+    (folder / "link.md").symlink_to(folder.parent / "secret.txt")
+    (folder / "door").symlink_to(folder.parent)
+    (folder / ".env").write_text(SECRET)
+    result = call("run", {"goal": "Halvern contract and vault code?", "files": [name]}, [folder])
+    assert [source["name"] for source in result.structured_content["ledger"]["sources"]] == ["report.md"]
+    assert "7391" not in result.model_dump_json()
 
 
 @pytest.mark.parametrize(
@@ -158,6 +184,9 @@ def test_with_no_folder_not_even_the_working_folder_is_read(folder):
         ("reduce", {"file": "a" * 5000}, "Check the path."),
         ("reduce", {"file": "."}, "Name the files in it."),
         ("reduce", {"file": "pipe"}, "is a pipe"),
+        ("run", {"goal": "Hello", "files": ["report.md", "gone.md"]}, "Check the path."),
+        ("run", {"goal": "Hello", "files": ["*.pdf"]}, "Check the path."),
+        ("run", {"goal": "Hello", "files": ["pipe"]}, "is a pipe"),
         ("run", {"goal": " "}, "Say what you want done."),
         ("run", {"goal": "Hello", "user": "ana"}, "Bad argument user"),
         ("run", {"goal": "Hello", "role": "admin"}, "Bad argument role"),
