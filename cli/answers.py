@@ -59,7 +59,7 @@ def show_answer(trace: ExecutionTrace) -> None:
     shown: list[RenderableType] = []
     before = None
     for block in blocks(text):
-        shown += [""] * (before is not None and not (before.depth and block.marker))
+        shown += [""] * (before is not None and not (before.depth and block.marker not in ("", ">")))
         shown.append(_hanging(block.marker, 2 * block.depth, _drawn(block)) if block.depth else _drawn(block))
         before = block
     shown += [""] * bool(notes)

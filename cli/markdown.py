@@ -58,7 +58,8 @@ def blocks(text: str) -> Iterator[Block]:
         elif token.type == "inline":
             block = Block("paragraph", [[_words(token)]])
         elif token.type == "fence":
-            block = Block("code", [[[(token.content.rstrip("\n").translate(_RESTORED), frozenset({"code"}))]]])
+            code = token.content if re.fullmatch("[a-z]*", token.info) else f"{token.info}\n{token.content}"
+            block = Block("code", [[[(code.rstrip("\n").translate(_RESTORED), frozenset({"code"}))]]])
         elif token.type == "hr":
             block = Block("rule", [[[]]])
         if block:
@@ -68,12 +69,13 @@ def blocks(text: str) -> Iterator[Block]:
 
 def literal(text: str) -> str:
     """Markdown for a document's own words, whose stars and underscores are not emphasis."""
-    return re.sub(r"[\\`*_]", r"\\\g<0>", text)
+    return re.sub(r"[\\`*_~]", r"\\\g<0>", text)
 
 
 def inert(text: str) -> str:
     """The same Markdown, in which no other program will find a link, an image or HTML either."""
-    code = {line for token in _parsed(text) if token.type == "fence" and token.map for line in range(*token.map)}
+    tokens = MarkdownIt("js-default").parse(text)
+    code = {line for token in tokens if token.type == "fence" and token.map for line in range(*token.map)}
     return "\n".join(
         line if number in code else _ACTIVE.sub(lambda found: found[1] or f"\\{found[0]}", line)
         for number, line in enumerate(text.split("\n"))

@@ -116,7 +116,7 @@ def test_run_saves_its_answer_and_a_failed_run_leaves_the_file(cli, server):
 
 MARKUP = ["\n", "\n\n", " ", "    ", "- ", "> ", "# ", "|", "|-|\n", "*", "**", "`", "\\", "[", "]", "(", ")", ":", "!"]
 MARKDOWN = st.lists(
-    st.sampled_from([*MARKUP, "\n```\n", "<p>", "<a b>", "<x:y>", "7", "7. ", "字", "[a](b)"]), max_size=30
+    st.sampled_from([*MARKUP, "\n```\n", "~~~", "<p>", "<a b>", "<x:y>", "7", "7. ", "字", "[a](b)"]), max_size=30
 )
 
 
