@@ -19,6 +19,7 @@ from ..runtime.services import Services
 from ..specialists.loop.fields import own_fields
 from ..state import Context
 from ..storage.home import Home
+from .guard import guarded
 from .wiring import wire
 
 if TYPE_CHECKING:
@@ -89,7 +90,8 @@ def build_graph(
     *, checkpointer: Checkpointer = None, store: BaseStore | None = None, **arguments: Unpack[Arguments]
 ) -> Graph:
     """A compiled graph, also usable as a subgraph. Without a `store`, it uses the runtime's or else the local one."""
-    return compiled(*assemble(arguments), checkpointer, store)
+    services, registry = assemble(arguments)
+    return guarded(compiled(services, registry, checkpointer, store), services.home)
 
 
 def assemble(given: Arguments) -> tuple[Services, AgentRegistry]:

@@ -12,7 +12,6 @@ from ..core.errors import StorageError
 from .namespace import Namespace
 
 FORMAT = 1
-BUSY_SECONDS = 300
 
 
 class Database(Protocol):
@@ -22,14 +21,17 @@ class Database(Protocol):
     @property
     def store(self) -> BaseStore: ...
 
-    def holding(self, thread: str) -> AbstractContextManager[None]:
-        """Keep every other run off a thread. A process that dies lets go."""
+    @property
+    def location(self) -> str: ...
+
+    def holding(self, thread: str, seconds: float | None = None) -> AbstractContextManager[None]:
+        """Keep every other run off a thread, or raise `BusyError` after a wait. A process that dies lets go."""
 
     def drop_history(self, thread: str) -> None:
         """Delete all but the last checkpoint of a thread whose run has finished."""
 
     def release_space(self) -> None:
-        """Give the room of deleted data back, and leave no readable remains of it."""
+        """Give the room of deleted data back, and leave no remains of it in the home. Raises if it cannot."""
 
     def close(self) -> None: ...
 
@@ -61,7 +63,3 @@ def check_format(store: BaseStore) -> None:
         space.put("version", FORMAT)
     elif found != FORMAT:
         raise StorageError(f"The stored data has format {found}, and this version reads {FORMAT}. Upgrade the package.")
-
-
-def busy(thread: str) -> StorageError:
-    return StorageError(f"Thread {thread!r} is busy with another run. Wait for it, or use another thread.")

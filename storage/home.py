@@ -1,13 +1,15 @@
 """All that an engine stores. Each part opens at its first use, so that a command pays only for what it needs."""
 
+import os
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ..core.errors import InputError
+from ..core.errors import InputError, missing_extra
 from ..core.settings import Settings
 from . import libraries
+from .files import DATABASE
 
 if TYPE_CHECKING:
     from langchain_core.embeddings import Embeddings
@@ -24,7 +26,7 @@ class Home:
     def __init__(
         self, settings: Settings, embeddings: "Embeddings | None" = None, vector_store: "VectorStore | None" = None
     ) -> None:
-        self._settings, self._embeddings, self._vector_store = settings, embeddings, vector_store
+        self.settings, self._embeddings, self._vector_store = settings, embeddings, vector_store
         self._parts: dict[str, Any] = {}
         self._lock = threading.Lock()
         self._open = ExitStack()
@@ -35,11 +37,11 @@ class Home:
 
     @property
     def knowledge(self) -> libraries.KnowledgeStore:
-        return self._part("knowledge", lambda: libraries.KnowledgeStore(self._settings.home, **self._vectors()))
+        return self._part("knowledge", lambda: libraries.KnowledgeStore(self.settings.home, **self._vectors()))
 
     @property
     def blueprints(self) -> "libraries.ContextLibrary":
-        return self._part("blueprints", lambda: libraries.ContextLibrary(self._settings.home, **self._vectors()))
+        return self._part("blueprints", lambda: libraries.ContextLibrary(self.settings.home, **self._vectors()))
 
     @property
     def threads(self) -> "Threads":
@@ -53,25 +55,44 @@ class Home:
 
         return Profiles(self.database.store)
 
-    def forget(self, user: str) -> None:
-        """Erase a user's profile, threads, sources, summaries, knowledge and blueprints."""
-        from .namespace import Namespace, user_namespace
+    @property
+    def location(self) -> str:
+        """Where the threads and the profiles are, in words that hold no password."""
+        return self.database.location
+
+    def holding(self, thread: str) -> AbstractContextManager[None]:
+        """Hold a thread of the caller's own checkpointer, or raise `BusyError` at once. It makes no database file."""
+        from .locks import holding_in
+
+        if self.settings.database_url:
+            return self.database.holding(thread, seconds=0)
+        folder = next(path for path in (self.settings.home, *self.settings.home.parents) if os.path.exists(path))  # noqa: PTH110
+        # A service that brings its own storage may run on a disk that it cannot write.
+        return holding_in(self.settings.home, thread, seconds=0) if os.access(folder, os.W_OK) else nullcontext()
+
+    def forget(self, user: str) -> list[str]:
+        """Erase a user's profile, threads, sources, summaries, knowledge and blueprints. Gives the places of these.
+
+        Raises while any of it may remain. A place that fails does not keep the others from being erased.
+        """
+        from .sqlite import Sqlite
+        from .threads import Threads
 
         if not user:
             raise InputError("Name the user to forget.")
-        self.threads.delete(*(info.thread_id for info in self.threads.all(user)))
-        Namespace(self.database.store, user_namespace(user)).clear()
-        self.database.release_space()
-        self.knowledge.forget(user)
-        self.blueprints.forget(user)
+        places: list[object] = []
 
-    def in_memory(self) -> "Home":
-        """An empty home whose database lasts only until it is closed."""
-        from .sqlite import Sqlite
+        def erase(database: "Database") -> None:
+            Threads(database).forget(user)
+            places.append(database.location)
 
-        home = Home(self._settings)
-        home._part("database", lambda: Sqlite(self._settings.home, in_memory=True))
-        return home
+        with ExitStack() as each:  # the last runs first
+            each.callback(lambda: places.append(self.blueprints.forget(user)))
+            each.callback(lambda: places.append(self.knowledge.forget(user)))
+            if self.settings.database_url and (self.settings.home / DATABASE).exists():  # from before the URL was set
+                each.callback(erase, each.enter_context(closing(Sqlite(self.settings.home))))
+            erase(self.database)
+        return [str(place) for place in places if place]
 
     def close(self) -> None:
         with self._lock:
@@ -87,27 +108,26 @@ class Home:
             return part
 
     def _connect(self) -> "Database":
-        if url := self._settings.database_url:
+        if url := self.settings.database_url:
             try:
                 from .postgres import Postgres
             except ImportError:
-                remedy = "Install them: pip install 'context-engine[postgres]'"
-                raise InputError(f"A database URL needs the PostgreSQL packages. {remedy}") from None
+                raise missing_extra("postgres", "A database URL") from None
             return Postgres(url.get_secret_value())
 
         from .sqlite import Sqlite
 
-        return Sqlite(self._settings.home)
+        return Sqlite(self.settings.home)
 
     def _vectors(self) -> dict[str, Any]:
         embeddings, store = self._embeddings, self._vector_store
-        if self._settings.pinecone_index and store is None:
-            key = self._settings.pinecone_api_key
+        if self.settings.pinecone_index and store is None:
+            key = self.settings.pinecone_api_key
             store = libraries.pinecone_store(
-                self._settings.pinecone_index, embeddings, key.get_secret_value() if key else None
+                self.settings.pinecone_index, embeddings, key.get_secret_value() if key else None
             )
         parts: dict[str, Any] = {"embeddings": embeddings, "vector_store": store}
-        if self._settings.redact and (embeddings is not None or store is not None):
+        if self.settings.redact and (embeddings is not None or store is not None):
             from ..core.redaction import redact
 
             parts["scrub"] = redact

@@ -10,7 +10,7 @@ from ..core.trace import ExecutionTrace
 from .archive import Archive, ThreadInfo, not_yours, thread_index
 from .database import Database
 from .journal import Journal
-from .namespace import digest
+from .namespace import Namespace, digest, user_namespace
 
 
 class Threads:
@@ -18,6 +18,7 @@ class Threads:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._erasing = Namespace(database.store) / "erasing"  # deleted threads whose text may still be in a file
 
     def all(self, user: str | None = None) -> list[ThreadInfo]:
         """The latest first."""
@@ -46,24 +47,43 @@ class Threads:
         return {source.id: archive.text(source.id) for source in archive.sources()}
 
     def delete(self, *threads: str, user: str | None = None) -> None:
-        """Delete threads with their checkpoints, their traces, and each source that nothing else uses."""
-        self._delete([self.find(thread, user) for thread in threads], math.inf)
+        """Delete threads with their checkpoints, their traces, and each source that nothing else uses.
+
+        Raises `StorageError` while any of their text may remain in the home. The same call again finishes the work.
+        """
+        begun, index = self._erasing.all(), thread_index(self._database.store)
+        left = [thread for thread in threads if digest(thread) not in begun or index.get(digest(thread))]
+        self._remove([self.find(thread, user) for thread in left])
+        self._finish(is_due=bool(threads))
 
     def delete_older_than(self, age: timedelta, user: str | None = None) -> list[str]:
         cutoff = time.time() - age.total_seconds()
-        return self._delete([info for info in self.all(user) if info.updated < cutoff], cutoff)
+        deleted = self._remove([info for info in self.all(user) if info.updated < cutoff], cutoff)
+        self._finish(is_due=bool(deleted))
+        return deleted
 
-    def _delete(self, threads: list[ThreadInfo], cutoff: float) -> list[str]:
+    def forget(self, user: str) -> None:
+        """Delete a user's threads, and all else that the database has of theirs."""
+        self._remove(self.all(user))
+        Namespace(self._database.store, user_namespace(user)).clear()
+        self._finish(is_due=True)
+
+    def _remove(self, threads: list[ThreadInfo], cutoff: float = math.inf) -> list[str]:
         deleted = []
         for info in threads:
             archive = self._archive(info)
             with self._database.holding(info.thread_id):
                 if (now := archive.info()) and now.updated < cutoff:  # it may have been used or deleted meanwhile
+                    self._erasing.put(digest(info.thread_id), True)
                     self._database.checkpointer.delete_thread(info.thread_id)
                     archive.delete()
                     deleted.append(info.thread_id)
-        self._database.release_space()
         return deleted
+
+    def _finish(self, *, is_due: bool) -> None:
+        if (begun := self._erasing.all()) or is_due:
+            self._database.release_space()
+            self._database.store.batch([self._erasing.putting(key, None) for key in begun])
 
     def _archive(self, info: ThreadInfo) -> Archive:
         return Archive(self._database.store, info.user, info.thread_id)

@@ -15,7 +15,7 @@ from texts import report
 
 from context_engine import Document
 from context_engine.core.errors import StorageError
-from context_engine.storage import sqlite
+from context_engine.storage import locks, sqlite
 from context_engine.storage.namespace import Namespace
 
 TALK = plan(step("Writer", facts="$$GOAL$$"))
@@ -43,7 +43,8 @@ def goals(engine, thread):
 
 
 def size(engine):
-    engine.threads.delete()
+    with closing(sqlite3.connect(engine.settings.home / "engine.sqlite")) as database:
+        database.execute("VACUUM").execute("PRAGMA wal_checkpoint(TRUNCATE)")
     return sum(path.stat().st_size for path in engine.settings.home.glob("engine.sqlite*") if "shm" not in path.name)
 
 
@@ -52,7 +53,7 @@ def rows(engine):
         return [database.execute(f"SELECT count(*) FROM {t}").fetchone()[0] for t in ("checkpoints", "writes", "store")]
 
 
-def test_fault_24_a_hundred_async_runs_at_once_lose_nothing(engine, server):
+def test_a_hundred_async_runs_at_once_lose_nothing(engine, server):
     server.answer = lambda seen: seen.last.rpartition("Goal: ")[2]
 
     async def run_all():
@@ -64,7 +65,7 @@ def test_fault_24_a_hundred_async_runs_at_once_lose_nothing(engine, server):
 
 
 @pytest.mark.slow
-def test_fault_24_four_processes_share_a_new_database_and_one_thread(engine, server):
+def test_four_processes_share_a_new_database_and_one_thread(engine, server):
     from subprocess import PIPE
 
     with ExitStack() as stack:
@@ -80,7 +81,7 @@ def test_fault_24_four_processes_share_a_new_database_and_one_thread(engine, ser
     assert len(state.values["messages"]) == 2 * 32
 
 
-def test_fault_24_a_lock_excludes_although_its_file_comes_and_goes(tmp_path):
+def test_a_lock_excludes_although_its_file_comes_and_goes(tmp_path):
     def add_one(database):
         for _ in range(25):
             with database.holding("counter"):
@@ -93,8 +94,8 @@ def test_fault_24_a_lock_excludes_although_its_file_comes_and_goes(tmp_path):
         assert Namespace(databases[0].store).get("count") == 150
 
 
-def test_fault_24_a_thread_that_stays_busy_is_refused(engine, monkeypatch):
-    monkeypatch.setattr(sqlite, "BUSY_SECONDS", 0.05)
+def test_a_thread_that_stays_busy_is_refused(engine, monkeypatch):
+    monkeypatch.setattr(locks, "BUSY_SECONDS", 0.05)
     with engine.turns.services.home.database.holding("t"), pytest.raises(StorageError, match="busy"):
         engine.run("Hello", thread="t", plan=TALK)
 
@@ -110,7 +111,7 @@ def test_a_full_database_says_so_and_keeps_what_it_had(engine):
     assert goals(engine, "before") == ["Again", "Hello"]
 
 
-def test_fault_25_a_source_in_many_runs_is_stored_once(engine):
+def test_a_source_in_many_runs_is_stored_once(engine):
     document = Document("a.txt", report(60_000))
     engine.run("Brief 0", files=[document], plan=WRITE)
     first = size(engine)
@@ -119,7 +120,7 @@ def test_fault_25_a_source_in_many_runs_is_stored_once(engine):
     assert (size(engine) - first) / 3 < len(document.text) / 4
 
 
-def test_fault_25_a_conversation_grows_by_its_turns_and_keeps_one_checkpoint(engine):
+def test_a_conversation_grows_by_its_turns_and_keeps_one_checkpoint(engine):
     sizes = []
     for number in range(30):
         engine.run(f"Remark {number}", thread="t", plan=TALK)
@@ -127,7 +128,7 @@ def test_fault_25_a_conversation_grows_by_its_turns_and_keeps_one_checkpoint(eng
     assert rows(engine)[0] == 1 and sizes[2] - sizes[1] < 2 * (sizes[1] - sizes[0])
 
 
-def test_fault_25_deleting_by_age_frees_checkpoints_and_sources_that_nothing_else_uses(engine, cli):
+def test_deleting_by_age_frees_checkpoints_and_sources_that_nothing_else_uses(engine, cli):
     shared, own = Document("shared.txt", report(3000, 1)), Document("own.txt", report(40_000, 2))
     engine.run("Brief", thread="old", files=[shared, own], plan=WRITE)
     boundary = time.time()

@@ -17,7 +17,7 @@ def test_a_profile_shapes_the_planner_and_the_writer_in_every_thread(make_engine
         assert ["tone: playful" in seen.text for seen in server.requests] == [user == "ana"] * 2
 
 
-def test_fault_27_users_with_look_alike_ids_see_only_their_own(engine, server):
+def test_users_with_look_alike_ids_see_only_their_own(engine, server):
     for number, user in enumerate(USERS):
         engine.profiles.set(user, "mark", f"mark-{number}.")
         engine.run("Write", files=[Document("a", f"Source {number}.")], plan=WRITE, user=user, thread=f"t{number}")
