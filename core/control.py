@@ -3,17 +3,24 @@
 import asyncio
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Coroutine, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
+from contextlib import nullcontext
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Literal, TypeVar
+from weakref import WeakValueDictionary
 
 from .errors import CancelledError
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+CONCURRENT_RUNS = 64  # on one event loop: the others wait as coroutines, which hold no thread
+_SPARE_THREADS = threading.Semaphore(256)  # for the parallel work of all runs together
+_PLACES: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -34,9 +41,6 @@ class Control:
     tokens: bool = False  # whether the answer is wanted as it is written
     loop: asyncio.AbstractEventLoop | None = None
     stopped: threading.Event = field(default_factory=threading.Event)
-    journal: Any = None  # held here so that the nodes of one run need not load it again
-    form: Any = None  # the schema as the caller gave it, which may be a class
-    structured: Any = None  # the answer as an object of the caller's class, which state cannot hold
     streamed: bool = False
 
     def emit(self, event: Event) -> None:
@@ -90,22 +94,57 @@ def within(seconds: float, work: Callable[[], R]) -> R:
 
 
 def in_parallel(work: Callable[[T], R], items: Sequence[T], width: int) -> list[R]:
-    if len(items) == 1:
-        return [work(items[0])]
-    context = copy_context()
-    with ThreadPoolExecutor(width) as pool:
-        return list(pool.map(lambda item: context.copy().run(work, item), items))
+    """The calling thread works too, and takes spare threads only while there are some.
 
+    A pool for each call would have no bound, and a shared one would deadlock when its work is parallel again.
+    """
+    waiting, results = deque(enumerate(items)), dict[int, R]()
+    context, extras = copy_context(), list[Future[None]]()
 
-async def from_async(work: Callable[[], R], held: Control | None = None) -> R:
-    """The one way in for async callers: the engine's code is synchronous, and runs on a thread."""
-    held = held or Control()
-    held.loop = asyncio.get_running_loop()
+    def take() -> None:
+        try:
+            at, item = waiting.popleft()
+        except IndexError:
+            return
+        try:
+            results[at] = context.copy().run(work, item)
+        except BaseException:
+            waiting.clear()
+            raise
+
+    def lend_a_hand() -> None:
+        try:
+            while waiting:
+                take()
+        finally:
+            _SPARE_THREADS.release()
+
     try:
-        return await asyncio.wrap_future(in_thread(work, held))
-    except asyncio.CancelledError:
-        held.stopped.set()
-        raise
+        while waiting:
+            while len(extras) < min(width, len(items)) - 1 and _SPARE_THREADS.acquire(blocking=False):
+                extras.append(in_thread(lend_a_hand))
+            take()
+    finally:
+        wait(extras)
+    for extra in extras:
+        extra.result()
+    return [results[at] for at in range(len(items))]
+
+
+async def from_async(work: Callable[[], R], held: Control | None = None, most: int = CONCURRENT_RUNS) -> R:
+    """The one way in for async callers: the engine's code is synchronous, and runs on one of `most` threads."""
+    loop = asyncio.get_running_loop()
+    # Whole runs, which bring a control, queue apart from short work. Work that a run itself starts cannot queue:
+    # every place might be held by a run that waits for it.
+    places = _PLACES.setdefault((loop, held is None, most), asyncio.Semaphore(most))
+    held = held or Control()
+    held.loop = loop
+    async with nullcontext() if CONTROL.get() else places:
+        try:
+            return await asyncio.wrap_future(in_thread(work, held))
+        except asyncio.CancelledError:
+            held.stopped.set()
+            raise
 
 
 def awaited(coroutine: Coroutine[Any, Any, R]) -> R:
@@ -115,6 +154,7 @@ def awaited(coroutine: Coroutine[Any, Any, R]) -> R:
 
 @cache
 def _own_loop() -> asyncio.AbstractEventLoop:
+    """One that lasts: `asyncio.run` would close it under the connections that a tool keeps between calls."""
     loop = asyncio.new_event_loop()
     in_thread(loop.run_forever)
     return loop

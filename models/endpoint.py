@@ -17,6 +17,10 @@ def endpoint(settings: Settings, name: str) -> dict[str, Any]:
     return {"base_url": settings.base_url, "api_key": settings.api_key or "none", "timeout": settings.timeout}
 
 
+def key_variable(provider: str | None) -> str:
+    return f"{(provider or 'openai').removesuffix('_genai').upper()}_API_KEY"
+
+
 def embeddings(settings: Settings, given: "Embeddings | None" = None) -> "Embeddings | None":
     """The caller's embedding model, or the one that the settings name, if any."""
     if given is None and settings.embedding_model:

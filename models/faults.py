@@ -5,61 +5,103 @@ import re
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from time import time
-from typing import Literal
+from typing import Any, Literal
 
 from langchain_core import exceptions
 
 from ..core.errors import AccountError, ContextEngineError, ModelError, UnreachableError
+from .endpoint import key_variable
+from .names import divided, instead_of
 
-Fault = Literal["key", "forbidden", "quota", "overflow", "feature", "missing", "unreachable", "passing", "other"]
-Feature = Literal["schema", "stream", "max_tokens"]
+Fault = Literal["key", "forbidden", "quota", "overflow", "missing", "unreachable", "passing", "other"]
+Feature = Literal[
+    "completions",
+    "responses",
+    "max_tokens",
+    "max_completion_tokens",
+    "stream",
+    "effort",
+    "forced_choice",
+    "any_order",
+    "no_thoughts",
+    "thoughts",
+    "schema",
+]
 
 LONGEST_WAIT = 120  # seconds
 
-_QUOTA = re.compile(r"insufficient.(?:quota|balance)|arrearage|billing_hard_limit|credit balance")
+_BAD_KEY = re.compile(r"api.key.(?:not valid|invalid|expired)|could not resolve authentication")
+_QUOTA = re.compile(r"insufficient.(?:quota|balance|credits)|arrearage|billing_hard_limit|credit balance")
 _THROTTLE = re.compile(r"#token-limit|throttling")  # DashScope calls its limit a minute `insufficient_quota`
 _OVERFLOW = re.compile(
-    r"context.(?:length|window|size)|exceed_context|max_model_len"
-    r"|(?:prompt|input|request|message)s? (?:is |was |are )?too l(?:ong|arge)"
-    r"|too many (?:input )?tokens|range of input length|token limit|maximum (?:model length|number of tokens)"
-    r"|reduce the length|max_(?:completion_|new_)?tokens\W+(?:is too large|must be|value|should be)"
+    r"context.(?:length|window|size|limit)|exceed_context|max_model_len"
+    r"|(?:prompt|input|request|message|text|conversation)s? (?:is |was |are )?too l(?:ong|arge)"
+    r"|too many (?:\w+ )?tokens|range of input length|token limit|maximum (?:\w+ length|number of tokens)"
+    r"|reduce the length|max_(?:completion_|new_|output_)?tokens\W+(?:is too large|must be|value|should be|\d+ >)"
+    r"|(?:tokens?|(?:prompt|input).length)\b[^.]{0,80}(?:exceed|longer than|greater than|more than)"
+    r"|(?:exceed|longer than)[^.]{0,80}(?:tokens|max\w* length)|(?:长度|tokens?|上下文).{0,20}超[过出]|超长"
 )
-_NO_SUCH_MODEL = re.compile(r"model.not.(?:exist|found)")
+_NO_SUCH_MODEL = re.compile(r"model.not.(?:exist|found)|model.{0,80}(?:deprecated|decommissioned|retired|shut down)")
+_BUSY = re.compile(r"rate.limit|overloaded|server_error|temporarily|no generation|no data received")
+_NOT_TAKEN = r"(?:not support|unsupported|not allowed|not permitted|unrecognized|unknown|may not|not compatible)"
 _FEATURES: dict[Feature, re.Pattern[str]] = {
+    "completions": re.compile(r"v1/responses|responses api|tools with reasoning_effort"),
     "max_tokens": re.compile(r"use\W+max_completion_tokens"),
+    "max_completion_tokens": re.compile(rf"(?s)\A(?=.*max_completion_tokens).*{_NOT_TAKEN}"),
     "stream": re.compile(r"verified to stream|stream_options|streaming is not supported"),
-    "schema": re.compile(r"response_format|json_schema|structured output|grammar"),
+    "effort": re.compile(r"reasoning.effort|thinking.level|output_config.effort"),
+    "forced_choice": re.compile(rf"(?s)\A(?=.*tool.choice).*(?:{_NOT_TAKEN}|incompatible|thinking|requires)"),
+    "any_order": re.compile(r"alternat|successive|unexpected role|first message must"),
+    "no_thoughts": re.compile(r"missing\W+reasoning_content|reasoning_content.{0,60}(?:passed back|missing|required)"),
+    "thoughts": re.compile(
+        r"signature.{0,20}thinking|thinking.{0,60}(?:signature|modified)|reasoning_content|encrypted"
+    ),
+    "schema": re.compile(r"response.(?:format|mime)|schema|structured output|grammar|text.format|support tools"),
 }
 
 
 def classify(error: Exception, attempt: int = 0) -> Fault:
-    status, text = getattr(error, "status_code", None) or 0, in_full(error)
-    if status == 401 or isinstance(error, exceptions.ModelAuthenticationError):
+    status, text = status_of(error), in_full(error)
+    if status == 401 or isinstance(error, exceptions.ModelAuthenticationError) or _BAD_KEY.search(text):
         return "key"
     if status == 402 or (_QUOTA.search(text) and not _THROTTLE.search(text)):
         return "quota"
     if status == 403:
         return "forbidden"
-    if status == 429:  # its talk of tokens is about a minute's worth, unless this request alone is over that
+    if status == 429 or (not status and _BUSY.search(text)):
+        # Its talk of tokens is about a minute's worth, unless this request alone is over that.
         return "overflow" if "request too large" in text else "passing"
     if status == 413 or isinstance(error, exceptions.ContextOverflowError) or _OVERFLOW.search(text):
         # llama.cpp also says so, with a 500, while other requests fill its cache.
         return "passing" if status >= 500 and attempt < 2 else "overflow"
-    if refused_feature(error):
-        return "feature"
-    if status == 404 or _NO_SUCH_MODEL.search(text):
+    if status in (404, 410) or _NO_SUCH_MODEL.search(text):
         return "missing"
-    if isinstance(error, exceptions.ModelConnectionError):
+    # Clients let the HTTP library's own errors through, whichever of its versions they use.
+    kinds = {kind.__name__ for kind in type(error).__mro__}
+    if isinstance(error, exceptions.ModelConnectionError) or "ConnectError" in kinds:
         return "unreachable"
-    # A stream that breaks off raises the HTTP library's own error, whichever of its versions the client uses.
-    broke_off = any(kind.__name__ == "TransportError" for kind in type(error).__mro__)
-    retryable = getattr(error, "is_retryable", False) or isinstance(error, TimeoutError | ConnectionError)
-    return "passing" if retryable or broke_off or status in (408, 409) or status >= 500 else "other"
+    broke_off = kinds & {
+        "TransportError",
+        "JSONDecodeError",
+        "UnknownApiResponseError",
+        "TimeoutError",
+        "ConnectionError",
+    }
+    is_passing = getattr(error, "is_retryable", False) or broke_off or status in (408, 409) or status >= 500
+    return "passing" if is_passing else "other"
 
 
-def refused_feature(error: Exception) -> Feature | None:
-    """What the server does not take, and a request can do without."""
-    return next((name for name, pattern in _FEATURES.items() if pattern.search(in_full(error))), None)
+def refused_features(error: Exception) -> list[Feature]:
+    """What the server may be saying that it does not take, and a request can do without."""
+    text = in_full(error)
+    return [name for name, pattern in _FEATURES.items() if pattern.search(text)]
+
+
+def status_of(error: Exception) -> int:
+    """The HTTP status, or the one that a server names in a reply or a stream that began with 200."""
+    codes = [getattr(each, name, None) for each in (error, error.__cause__) for name in ("status_code", "code")]
+    codes += [_report(error).get("code")]
+    return next((int(code) for code in map(str, codes) if re.fullmatch(r"[45]\d\d", code)), 0)
 
 
 def delay(error: Exception, attempt: int) -> float:
@@ -71,34 +113,44 @@ def delay(error: Exception, attempt: int) -> float:
         return max(float(headers.get("retry-after", "")), 0)
     with suppress(ValueError):
         return max(parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time(), 0)
-    growth = 3.5 if getattr(error, "status_code", None) == 429 else 2
+    if asked := re.search(r"retrydelay\W+(\d+(?:\.\d+)?)s", in_full(error)):  # Gemini's
+        return float(asked[1])
+    growth = 3.5 if status_of(error) == 429 else 2
     return float(min(0.25 * growth**attempt, 45) * random.uniform(0.5, 1))
 
 
 def in_full(error: Exception) -> str:
     """The message with the error's code, type and other fields, where many servers put the cause."""
-    return f"{error} {getattr(error, 'body', '')}".lower()
+    return f"{error} {getattr(error, 'body', '')}"[:4000].lower()
 
 
 def detail(error: Exception) -> str:
     """The provider's own words, on one line."""
-    body = getattr(error, "body", None)
-    words = body.get("message") if isinstance(body, dict) else None
+    words = _report(error).get("message")
     return " ".join(str(words or error).split())[:300].rstrip(".") or type(error).__name__
 
 
-def giving_up(fault: Fault, model: str, said: str) -> ContextEngineError:
+def giving_up(fault: Fault, model: str, said: str, summarizes: bool) -> ContextEngineError:
     match fault:
         case "key":
-            return AccountError(f"The provider refused the key for {model} ({said}). Check OPENAI_API_KEY.")
+            variable = key_variable(divided(model)[0])
+            return AccountError(f"The provider refused the key for {model} ({said}). Check {variable}.")
         case "forbidden":
             return AccountError(f"The key may not use {model} ({said}). Check the account's models and region.")
         case "quota":
             return AccountError(f"The account has no quota left for {model} ({said}). Add credit, then resume.")
         case "missing":
-            return UnreachableError(f"The server has no model {model} ({said}). Check --model and --base-url.")
+            return UnreachableError(f"The server has no model {model} ({said}). {instead_of(model, summarizes)}")
         case "unreachable":
             return UnreachableError(f"Cannot reach the server of {model} ({said}). Check --base-url and the network.")
         case "passing":
             return ModelError(f"{model} kept failing ({said}). Resume the thread when the provider has recovered.")
     return ModelError(f"{model} refused the request ({said}). Check the model's settings.")
+
+
+def _report(error: Exception) -> dict[str, Any]:
+    """The server's own account of the error. Gemini puts it in a list."""
+    body = getattr(error, "body", None) or getattr(error.__cause__ or error, "details", None)
+    body = body[0] if isinstance(body, list) and body else body
+    body = body.get("error", body) if isinstance(body, dict) else body
+    return body if isinstance(body, dict) else {}

@@ -15,7 +15,11 @@ M = TypeVar("M", bound=BaseMessage)
 
 EXCHANGE = re.compile(r"\n\n(?=User: |Assistant, calling )")  # where a turn or a tool step begins in a transcript
 
-_MEDIA = {"image", "image_url", "audio", "input_audio", "video", "file"}
+THOUGHTS = "thoughts"  # in a reply's `additional_kwargs`: who wrote it, and the fields that its server wants back
+CALL_BLOCKS = {"tool_use", "function_call", "tool_call"}  # a provider's own copy of `tool_calls`
+
+_MEDIA = {"image", "image_url", "input_image", "audio", "input_audio", "video", "file", "input_file", "media"}
+_SEALED = {"signature", "encrypted_content", "extras"}  # billed as the thought that they stand for, if at all
 _MEDIA_TOKENS = 1000  # an estimate: providers count pixels and seconds, each in its own way
 _ROLES = {"human": "user", "ai": "assistant"}
 
@@ -38,7 +42,12 @@ def size(message: BaseMessage, model: str = MAIN_MODEL) -> int:
     """Four tokens, the text, and all else that goes on the wire with it."""
     tokens = 4 + _count(message.text, model) + (_count(message.name, model) if message.name else 0)
     for block in _other_blocks(message):
-        tokens += _MEDIA_TOKENS if block.get("type") in _MEDIA else count_tokens(compact(block), model)
+        if block.get("type") in _MEDIA:
+            tokens += _MEDIA_TOKENS
+        elif block.get("type") not in CALL_BLOCKS:
+            tokens += _count(compact({name: part for name, part in block.items() if name not in _SEALED}), model)
+    if thoughts := message.additional_kwargs.get(THOUGHTS, {}).get("message"):
+        tokens += _count(compact(thoughts), model)
     if isinstance(message, ToolMessage):
         tokens += count_tokens(message.tool_call_id, model)
     if isinstance(message, AIMessage):
@@ -48,12 +57,24 @@ def size(message: BaseMessage, model: str = MAIN_MODEL) -> int:
     return tokens
 
 
+def text_size(message: BaseMessage, model: str) -> int:
+    return _count(message.text, model)
+
+
+def is_plain(message: BaseMessage) -> bool:
+    """Whether all of it is text and tool calls, which we can count as a server does."""
+    blocks = [block for block in _other_blocks(message) if block.get("type") not in CALL_BLOCKS]
+    return not blocks and not any(message.additional_kwargs.get(THOUGHTS, {}).get(k) for k in ("message", "calls"))
+
+
 def with_text(message: M, text: str) -> M:
-    """A copy with other text, and the same images, tool calls and id."""
+    """A copy with other text, and the same images, thoughts, tool calls and id. A signed thought stays in front."""
     if text == message.text:
         return message
-    others = _other_blocks(message)
-    return message.model_copy(update={"content": [{"type": "text", "text": text}, *others] if others else text})
+    if not (others := _other_blocks(message)):
+        return message.model_copy(update={"content": text})
+    at = next((at for at, block in enumerate(message.content) if block not in others), len(others))
+    return message.model_copy(update={"content": [*others[:at], {"type": "text", "text": text}, *others[at:]]})
 
 
 def with_system(messages: Sequence[BaseMessage], text: str) -> list[BaseMessage]:

@@ -3,37 +3,38 @@
 import math
 import re
 import time
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeGuard
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.runnables import Runnable
 
 from ..core.errors import BudgetError, WindowError
 from ..reduction import count_tokens
 from .faults import Feature
-from .messages import compact
+from .messages import is_plain, text_size
 from .request import Request
-
-if TYPE_CHECKING:
-    from langchain_openai.chat_models.base import BaseChatOpenAI
 
 _TELLING = 300  # tokens: in a shorter request, the chat template's own tokens would distort the ratio
 _SMALLEST_WINDOW = 500
 _SHORTEST_REPLY = 256
 _REMEMBERED = 600  # seconds: a server may be restarted with a larger window, or may only have been busy
+# The least of our count that another tokenizer needs: for English, and for a script that it was made for.
+_LEANEST, _LEANEST_ABROAD = 0.68, 0.45
 _WINDOW = re.compile(
     r"(?:context (?:length|size|window)|maximum|limit|n_ctx|max_model_len|input length should be \[1,)\D{0,20}(\d{3,8})"
     r"|(\d+) maximum"
 )
-_REPLY_CAP = re.compile(r"max_(?:completion_)?tokens(?: should be| is) \[1, ?(\d+)|at most (\d+) completion tokens")
-_ABOUT_REPLY = re.compile(r"max_(?:completion_|new_)?tokens|completion|output tokens")
+_REPLY_CAP = re.compile(
+    r"max_(?:completion_|output_)?tokens(?: should be| is) \[1, ?(\d+)|at most (\d+) completion tokens"
+    r"|max_tokens: \d+ > (\d+)"
+)
+_ABOUT_REPLY = re.compile(r"max_(?:completion_|new_|output_)?tokens|completion|output tokens")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
-_OPENAI_NAME = re.compile(r"gpt-(?!oss)|o\d")
 
 
 @dataclass
-class Limits:
+class Ceilings:
     """What a server has complained of."""
 
     window: float = math.inf  # for the prompt and the reply together, in its tokens
@@ -43,100 +44,100 @@ class Limits:
 
 
 @dataclass
-class Traits:
-    """Learned from replies."""
+class Measures:
+    """Learned from one user's requests. It depends on what they held, so it shapes nobody else's."""
 
     ratio: float = 1  # the most of the server's tokens for each of ours
     lowest_ratio: float = 1
-    refuses: set[Feature] = field(default_factory=set)
-    _limits: Limits = field(default_factory=Limits)
+    english_ratio: float | None = None  # the lowest on English text
+    refused_schemas: set[int] = field(default_factory=set)
+    _ceilings: Ceilings = field(default_factory=Ceilings)
 
     @property
-    def limits(self) -> Limits:
-        if time.monotonic() > self._limits.until:
-            self._limits = Limits()
-        return self._limits
+    def ceilings(self) -> Ceilings:
+        if time.monotonic() > self._ceilings.until:
+            self._ceilings = Ceilings()
+        return self._ceilings
 
     @property
     def longest_prompt(self) -> float:
-        return min(self.limits.prompt, 0.7 * self.limits.window / self.ratio)
+        return min(self.ceilings.prompt, 0.7 * self.ceilings.window / self.ratio)
+
+
+@dataclass
+class Habits:
+    """What a server takes from anyone."""
+
+    refuses: set[Feature] = field(default_factory=set)
+    has_responses: bool = False  # it has answered on the Responses API
+    measures: Callable[[str | None], Measures] = field(default_factory=lambda: lru_cache(4096)(lambda user: Measures()))
 
 
 @dataclass(frozen=True)
 class Model:
     chat: BaseChatModel
     name: str
-    traits: Traits = field(default_factory=Traits)
+    habits: Habits = field(default_factory=Habits)
+    client: BaseChatModel | None = None  # the copy of `chat` that we call
+    user: str | None = None
+
+    def for_user(self, user: str | None) -> "Model":
+        return self if user == self.user else replace(self, user=user)
 
     @property
-    def speaks_chat_completions(self) -> bool:
-        return _is_openai(self.chat) and not self.chat._use_responses_api(self.chat.model_kwargs)
+    def measures(self) -> Measures:
+        return self.habits.measures(self.user)
 
     def limit(self, budget: int) -> int:
         """The most tokens, by our count, that stay within the budget and the window by the server's."""
-        return int(min(budget / self.traits.ratio, self.traits.longest_prompt))
+        return int(min(budget / self.measures.ratio, self.measures.longest_prompt))
 
     def too_small(self, needed: int, budget: int, option: str = "--budget") -> BudgetError | WindowError:
         """The error for a request that needs more than the limit, which says whose limit that is."""
-        if needed > self.traits.longest_prompt:
+        if needed > self.measures.longest_prompt:
             return WindowError(f"A request of {needed} tokens is past the window of {self.name}. Use a larger model.")
-        return BudgetError(math.ceil(needed * self.traits.ratio), budget, option)
+        return BudgetError(math.ceil(needed * self.measures.ratio), budget, option)
 
     def reply_room(self, counted: int, wanted: int) -> int:
-        limits = self.traits.limits
-        return int(min(wanted, limits.reply, max(limits.window - 1.05 * counted * self.traits.ratio, _SHORTEST_REPLY)))
-
-    def bound(self, request: Request, reply_tokens: int, streams: bool) -> Runnable[Any, Any]:
-        chat, settings = self.chat, dict(request.settings)
-        if _is_openai(chat):
-            body = {**(chat.extra_body or {}), **settings.get("extra_body", {})}
-            is_compatible = chat.openai_api_base and self.speaks_chat_completions and not _OPENAI_NAME.match(self.name)
-            # The client renames it `max_completion_tokens`, which such servers may ignore. Some refuse both at once.
-            by_old_name = is_compatible and not chat.max_tokens and "max_tokens" not in self.traits.refuses
-            (body if by_old_name else settings)["max_tokens"] = reply_tokens
-            if request.response_format:
-                # As a plain argument it would make the client parse the reply, and raise before we see the usage.
-                body["response_format"] = request.response_format
-            settings |= {"stream": streams} | ({"extra_body": body} if body else {})
-            settings |= {"stream_options": {"include_usage": True}} if streams and self.speaks_chat_completions else {}
-        elif "max_tokens" in getattr(type(chat), "model_fields", ()):
-            chat = chat.model_copy(update={"max_tokens": reply_tokens})
-        if request.tools:
-            return chat.bind_tools(list(request.tools), **settings)
-        return chat.bind(**{name: value for name, value in settings.items() if name != "tool_choice"})
+        ceilings, prompt = self.measures.ceilings, 1.05 * counted * self.measures.ratio
+        return int(min(wanted, ceilings.reply, max(ceilings.window - prompt, _SHORTEST_REPLY)))
 
     def saw_all(self, request: Request, counted: int, billed: int) -> bool:
         """Learn from the usage that a reply reports. False when the server must have cut the prompt."""
-        traits = self.traits
-        if _SMALLEST_WINDOW <= billed < 0.98 * counted:
-            # Tokenizers agree roughly on English, while one made for Chinese may need half of our count for it.
-            text = "".join(message.text for message in request.messages) + compact(request.tools)
-            foreign = count_tokens("".join(_NOT_ASCII.findall(text)), self.name)
-            is_a_window = billed >= 1024 and billed.bit_count() == 1 and billed < 0.98 * traits.lowest_ratio * counted
-            if is_a_window or billed < 0.45 * foreign + 0.68 * (counted - foreign):
-                traits.limits.prompt = min(traits.limits.prompt, 0.85 * billed / traits.ratio)
+        known = self.measures
+        # Each server has its own price for an image, a thought or a schema, so only the text is certain.
+        text = sum(text_size(message, self.name) for message in request.messages)
+        abroad = "".join(_NOT_ASCII.findall("".join(m.text for m in request.messages if not m.text.isascii())))
+        foreign = min(count_tokens(abroad, self.name), text) if billed < 0.98 * text else min(len(abroad), text)
+        if _SMALLEST_WINDOW <= billed < 0.98 * text:
+            leanest = max(_LEANEST, 0.88 * (known.english_ratio or 0))
+            # Windows are powers of two, and a server that cuts to one keeps a few tokens for itself.
+            is_a_window = billed > 1000 and abs(billed - 2 ** round(math.log2(billed))) <= 4
+            is_too_few = billed < _LEANEST_ABROAD * foreign + leanest * (text - foreign)
+            if is_too_few or (is_a_window and billed < 0.98 * known.lowest_ratio * text):
+                known.ceilings.prompt = min(known.ceilings.prompt, 0.85 * billed / known.ratio)
+                known.ceilings.until = time.monotonic() + _REMEMBERED
                 return False
-        if counted >= _TELLING and counted / 4 < billed < 4 * counted:
-            traits.lowest_ratio = min(traits.lowest_ratio, billed / counted)
-            traits.ratio = max(traits.ratio, billed / counted) if billed > 1.02 * counted else traits.ratio
+        if counted >= _TELLING and counted / 4 < billed < 4 * counted and all(map(is_plain, request.messages)):
+            ratio = billed / counted
+            known.lowest_ratio = min(known.lowest_ratio, billed / max(text, 1))
+            known.ratio = max(known.ratio, ratio) if ratio > 1.02 else known.ratio
+            if foreign < text / 10:
+                known.english_ratio = min(known.english_ratio or 1, ratio)
         return True
 
     def overflowed(self, message: str, counted: int, reply_tokens: int) -> None:
         """Learn from a server's complaint that a request is too long, so that the next try is smaller."""
-        limits, asked = self.traits.limits, counted * self.traits.ratio + reply_tokens
-        limits.until = time.monotonic() + _REMEMBERED
-        cap, window = (int(m[1] or m[2]) if (m := p.search(message)) else math.inf for p in (_REPLY_CAP, _WINDOW))
+        ceilings, asked = self.measures.ceilings, counted * self.measures.ratio + reply_tokens
+        ceilings.until = time.monotonic() + _REMEMBERED
+        cap, window = (
+            int(m[m.lastindex or 0]) if (m := p.search(message)) else math.inf for p in (_REPLY_CAP, _WINDOW)
+        )
         if cap < reply_tokens:
-            limits.reply = cap
-        elif window < asked:
-            limits.window = min(limits.window, window)
+            ceilings.reply = cap
+        elif _SMALLEST_WINDOW <= window < asked:
+            ceilings.window = min(ceilings.window, window)
         elif _ABOUT_REPLY.search(message) and reply_tokens > max(counted, _SHORTEST_REPLY):
-            limits.reply = max(min(limits.reply, reply_tokens // 2), _SHORTEST_REPLY)
+            ceilings.reply = max(min(ceilings.reply, reply_tokens // 2), _SHORTEST_REPLY)
         else:  # it names no size, or counts more than we knew
-            limits.prompt = min(limits.prompt, 0.7 * counted)
-
-
-def _is_openai(chat: BaseChatModel) -> TypeGuard["BaseChatOpenAI"]:
-    from langchain_openai.chat_models.base import BaseChatOpenAI  # a second, which a run with no model need not pay
-
-    return isinstance(chat, BaseChatOpenAI)
+            ceilings.prompt = min(ceilings.prompt, 0.7 * counted)

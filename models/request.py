@@ -45,6 +45,13 @@ class Request:
     settings: dict[str, Any] = field(default_factory=dict)
     past: History | None = None
     quotes: Sequence[Span] = ()  # the spans of sources that the messages may hold
+    answer_tool: bool = False  # the last of the tools stands for a response schema
+
+    @property
+    def answer_schema(self) -> dict[str, Any] | None:
+        if self.answer_tool:
+            return dict(self.tools[-1]["function"]["parameters"])
+        return dict(self.response_format["json_schema"]["schema"]) if self.response_format else None
 
     def schemas(self) -> str:
         return "\n".join(compact(schema) for schema in (self.tools, self.response_format) if schema)
@@ -59,7 +66,11 @@ class Request:
     def told_of(self, schema: dict[str, Any]) -> "Request":
         """The request with a response schema put in words."""
         told = f"Reply with JSON alone, to this schema: {compact(schema)}"
-        return replace(self, messages=with_system(self.messages, told), response_format=None)
+        request = replace(self, messages=with_system(self.messages, told), response_format=None, answer_tool=False)
+        return replace(request.unforced(), tools=self.tools[:-1]) if self.answer_tool else request
+
+    def unforced(self) -> "Request":
+        return replace(self, settings={name: value for name, value in self.settings.items() if name != "tool_choice"})
 
     def rewritten(self, change: Callable[[str], str]) -> "Request":
         return replace(self, messages=[rewritten(m, change) for m in self.messages], task=change(self.task))

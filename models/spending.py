@@ -1,49 +1,87 @@
 """`max_cost`: each call is checked before money is spent."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from weakref import WeakKeyDictionary
 
+from pydantic import BaseModel
+
+from ..core.control import control
 from ..core.errors import CostError
 from ..core.settings import Settings
-from ..core.trace import Usage
+from ..core.trace import Call, Usage
 from ..storage.journal import Journal
-from .prices import cost
+from .prices import Bill, cost
 
 _SHORTEST_REPLY = 200  # tokens
 
 
+class Tally(BaseModel):
+    """The dollars that count against a limit."""
+
+    spent: float = 0
+    held: dict[str, tuple[float, float]] = {}  # for each call in flight: the most it can cost, and when it times out
+
+
+_TALLIES: WeakKeyDictionary[Journal, Tally] = WeakKeyDictionary()
+
+
 @contextmanager
-def affordable(
-    journal: Journal, max_cost: float, model: str, prompt: int, reply: int, settings: Settings
+def tally_of(journal: Journal) -> Iterator[Tally]:
+    with journal.lock:
+        tally = _TALLIES.setdefault(journal, Tally())
+        tally.spent = sum(call.cost or 0 for call in journal.trace.calls)
+        yield tally
+
+
+@contextmanager
+def paying(
+    locked: Callable[[], AbstractContextManager[Tally]],
+    limit: float,
+    call: Call,
+    prompt: int,
+    reply: int,
+    settings: Settings,
 ) -> Iterator[int]:
     """Hold back the most that a call can cost, and give the longest reply, up to `reply`, that the limit pays for."""
-    least, most = cost_range(model, prompt, reply, settings)
-
-    def left() -> float:
-        return max_cost - sum(call.cost or 0 for call in journal.trace.calls)
-
-    with journal.lock:
-        # Calls in flight seldom cost all that they hold back, so wait for them before refusing.
-        journal.lock.wait_for(lambda: not journal.reserved or sum(journal.reserved) + most <= left())
-        if not (reply := longest_reply(reply, least, most, left())):
-            raise over_the_limit(max_cost)
-        journal.reserved.append(held := min(most, left()))
+    least, most = _cost_range(call.model, prompt, reply, settings)
+    key = uuid.uuid4().hex
+    while True:
+        with locked() as tally:
+            left = limit - tally.spent - sum(dollars for dollars, _ in tally.held.values())
+            # Calls in flight seldom cost all that they hold back, so wait for them before settling for less.
+            if most <= left or all(end < time.time() for _, end in tally.held.values()):
+                if not (allowed := _longest_reply(reply, least, most, left)):
+                    raise over_the_limit(limit)
+                tally.held[key] = min(most, left), time.time() + settings.timeout
+                break
+        control().pause(0.03)
     try:
-        yield reply
+        yield allowed
     finally:
-        with journal.lock:
-            journal.reserved.remove(held)
-            journal.lock.notify_all()
+        with locked() as tally:
+            if held := tally.held.pop(key, None):
+                was_abandoned = control().stopped.is_set() and call.status == "failed"
+                tally.spent += held[0] if was_abandoned else call.cost or 0
 
 
-def cost_range(model: str, prompt: int, reply: int, settings: Settings) -> tuple[float, float]:
-    """What a call costs with no reply, and with the longest."""
-    answers = [Usage(input_tokens=prompt, output_tokens=reply, reasoning_tokens=thought) for thought in (0, reply)]
-    least = known_cost(model, Usage(input_tokens=prompt), settings)
-    return least, max(known_cost(model, usage, settings) for usage in answers)
+def _cost_range(model: str, prompt: int, reply: int, settings: Settings) -> tuple[float, float]:
+    """The most that a call costs with no reply, and with the longest. A provider may cache any prompt, at a price."""
+
+    def dearest(output: int) -> float:
+        bills = (
+            Bill(input_tokens=prompt, written_tokens=written, output_tokens=output, reasoning_tokens=thought)
+            for written in (0, prompt)
+            for thought in {0, output}
+        )
+        return max(known_cost(model, bill, settings) for bill in bills)
+
+    return dearest(0), dearest(reply)
 
 
-def longest_reply(asked: int, least: float, most: float, dollars: float) -> int:
+def _longest_reply(asked: int, least: float, most: float, dollars: float) -> int:
     """The tokens of reply that the dollars pay for, or 0 when they are too few to be of use."""
     if most <= dollars:
         return asked

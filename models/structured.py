@@ -1,19 +1,18 @@
 """Answers in a given form: a Pydantic model, a TypedDict, a dataclass or a JSON Schema."""
 
+import json
 import re
+from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, is_typeddict
 
-import jsonschema
-from langchain.agents.structured_output import AutoStrategy, ProviderStrategy, ToolStrategy
-from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.utils.function_calling import convert_to_json_schema
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
-from referencing import Registry
-from referencing.exceptions import Unresolvable
 
 from ..core.errors import InputError
+from .clients import way_to_ask
 from .messages import compact
 from .model import Model
 from .replies import RejectedError, json_in
@@ -21,52 +20,59 @@ from .request import Request
 
 
 class Form:
-    """LangChain checks no reply against a JSON Schema and repairs none from a provider, so the engine does both."""
+    """LangChain checks no reply against a JSON Schema and repairs none from a provider, so the engine does both.
 
-    def __init__(self, wanted: Any) -> None:
-        self.wanted = wanted
-        kind: Any = wanted.schema if isinstance(wanted, ToolStrategy | ProviderStrategy | AutoStrategy) else wanted
-        self._type, self.schema = _described(kind)
+    `extra` holds top-level properties that are asked for beside an object's own, and are no part of the answer.
+    `clean` changes each string of a reply before it is checked.
+    """
+
+    def __init__(
+        self, wanted: Any, *, extra: dict[str, Any] | None = None, clean: Callable[[str], str] | None = None
+    ) -> None:
+        self.wanted, self._clean = wanted, clean
+        # Told by its module, which takes a fifth of a second to import.
+        self._strategy = type(wanted).__name__ if type(wanted).__module__.startswith("langchain.agents") else None
+        self._type, self.schema = _described(wanted.schema if self._strategy else wanted)
         self._name = re.sub(r"[^a-zA-Z0-9_-]", "_", str(self.schema.get("title") or "answer"))[:64]
-        try:
-            self._validator = jsonschema.validators.validator_for(self.schema)
-            self._validator.check_schema(self.schema)
-        except (jsonschema.SchemaError, TypeError, AttributeError, RecursionError) as error:
-            cause = getattr(error, "message", error)
-            raise InputError(f"The schema is not a valid JSON Schema ({cause}). Correct it.") from None
+        self._validator = None if self._type else _validator(self.schema)
+        self._is_object, own = self.schema.get("type") == "object", self.schema.get("properties", {})
+        self._extra = {name: kind for name, kind in (extra or {}).items() if self._is_object and name not in own}
+        self.asked = self.schema | {"properties": own | self._extra} if self._extra else self.schema
 
     def asked_of(self, model: Model, request: Request) -> Request:
         """By the provider's own means where it has some. These take only an object, so a list is asked for in words."""
-        if self.schema.get("type") != "object" or type(model.chat).bind_tools is BaseChatModel.bind_tools:
-            return request.told_of(self.schema)
-        if model.speaks_chat_completions and not isinstance(self.wanted, ToolStrategy):
-            form = {"type": "json_schema", "json_schema": {"name": self._name, "schema": self.schema}}
+        way = way_to_ask(model.chat, bool(request.tools), self._strategy == "ToolStrategy")
+        if way == "words" or not self._is_object:
+            return request.told_of(self.asked)
+        if way == "format":
+            form = {"type": "json_schema", "json_schema": {"name": self._name, "schema": self.asked}}
             return replace(request, response_format=form)
-        function = {"name": self._name, "description": "Give the final answer.", "parameters": self.schema}
+        function = {"name": self._name, "description": "Give the final answer.", "parameters": self.asked}
         tools = [*request.tools, {"type": "function", "function": function}]
-        return replace(request, tools=tools, settings={**request.settings, "tool_choice": "any"})
+        return replace(request, tools=tools, settings={**request.settings, "tool_choice": "any"}, answer_tool=True)
 
     def is_still_working(self, reply: AIMessage) -> bool:
         return bool(reply.tool_calls) and all(call["name"] != self._name for call in reply.tool_calls)
+
+    def written_in(self, reply: AIMessage) -> Any:
+        """The reply's JSON as the model wrote it: unchecked, uncleaned, and with the extra properties."""
+        given = [call["args"] for call in reply.tool_calls if call["name"] == self._name]
+        return given[0] if given else json_in(reply.text)
 
     def answer_in(self, reply: AIMessage) -> Any:
         """The checked answer, as an object of the caller's class if there is one."""
         if self.is_still_working(reply):
             return None
-        given = [call["args"] for call in reply.tool_calls if call["name"] == self._name]
-        answer = given[0] if given else json_in(reply.text)
+        answer = self.written_in(reply)
+        if isinstance(answer, dict):
+            answer = {name: value for name, value in answer.items() if name not in self._extra}
+        answer = _cleaned(answer, self._clean) if self._clean else answer
+        if self._type is None:
+            return _checked(answer, self._validator)
         try:
-            if self._type:
-                return self._type.validate_json(compact(answer))
-            # An empty registry, because the default one fetches a `$ref` from the network.
-            errors = list(self._validator(self.schema, registry=Registry()).iter_errors(answer))
+            return self._type.validate_json(compact(answer))
         except ValidationError as error:
             raise _mismatch([f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()]) from None
-        except Unresolvable as error:
-            raise InputError(f"The schema refers to {error.ref}. Put that definition in the schema itself.") from None
-        if errors:
-            raise _mismatch([f"{error.json_path}: {error.message[-150:]}" for error in errors])
-        return answer
 
     def plain(self, answer: Any) -> Any:
         return self._type.dump_python(answer, mode="json", by_alias=True) if self._type else answer
@@ -84,6 +90,46 @@ def _described(kind: Any) -> tuple[TypeAdapter[Any] | None, dict[str, Any]]:
         raise InputError(
             f"{kind!r} is not a schema. Give a Pydantic model, a TypedDict, a dataclass, or a JSON Schema as a dict."
         ) from None
+
+
+def _validator(schema: dict[str, Any]) -> Any:
+    try:
+        return _validator_of(compact(schema))
+    except (ValueError, TypeError, AttributeError, RecursionError) as error:
+        raise InputError(f"The schema is not a valid JSON Schema ({error}). Correct it.") from None
+
+
+@lru_cache(64)  # checking a schema takes longer than a whole call
+def _validator_of(text: str) -> Any:
+    import jsonschema
+    from referencing import Registry
+
+    kind = jsonschema.validators.validator_for(schema := json.loads(text))
+    try:
+        kind.check_schema(schema)
+    except jsonschema.SchemaError as error:
+        raise ValueError(error.message) from None
+    return kind(schema, registry=Registry())  # an empty one, because the default fetches a `$ref` from the network
+
+
+def _checked(answer: Any, validator: Any) -> Any:
+    from referencing.exceptions import Unresolvable
+
+    try:
+        errors = list(validator.iter_errors(answer))
+    except Unresolvable as error:
+        raise InputError(f"The schema refers to {error.ref}. Put that definition in the schema itself.") from None
+    if errors:
+        raise _mismatch([f"{error.json_path}: {error.message[-150:]}" for error in errors])
+    return answer
+
+
+def _cleaned(value: Any, clean: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {name: _cleaned(item, clean) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_cleaned(item, clean) for item in value]
+    return clean(value) if isinstance(value, str) else value
 
 
 def _mismatch(problems: list[str]) -> RejectedError:

@@ -9,6 +9,8 @@ import pytest
 from hypothesis import settings
 from scripted import Server
 
+PROVIDERS = ("ANTHROPIC_", "AZURE_OPENAI_", "DEEPSEEK_", "GEMINI_", "GOOGLE_", "OLLAMA_")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
@@ -36,7 +38,7 @@ def public_data():
 def _isolated(tmp_path, monkeypatch):
     """No test sees a real key, a `.env` file or the user's data, so none can reach a real model."""
     for name in list(os.environ):
-        if name.startswith(("OPENAI_", "CONTEXT_ENGINE_", "LANGSMITH_", "LANGCHAIN_", "PINECONE_")):
+        if name.startswith(("OPENAI_", "CONTEXT_ENGINE_", "LANGSMITH_", "LANGCHAIN_", "PINECONE_", *PROVIDERS)):
             monkeypatch.delenv(name)
     monkeypatch.setenv("CONTEXT_ENGINE_HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)

@@ -129,7 +129,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         server = self.server
-        seen = Seen(json.loads(self.rfile.read(int(self.headers["content-length"]))), self.headers["authorization"])
+        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        if "messages" not in body:  # like most compatible servers, it has no other API
+            return self._send(404, "text/plain", "Not Found")
+        seen = Seen(body, self.headers["authorization"])
         reply = server.reply_to(seen)
         time.sleep(reply.delay or server.delay)
         if reply.error:

@@ -34,7 +34,7 @@ def test_fault_30_the_saving_is_net_of_every_call(engine, server):
     prices = {"gpt-6.2-sol": 2, "gpt-6-luna": 0.1}
     assert ledger.calls == len(server.requests)
     assert ledger.cost > sum(seen.tokens * prices[seen.model] for seen in server.requests) / 1e6
-    assert ledger.baseline_cost == pytest.approx(ledger.source_tokens * 1.25 / 1e6, rel=0.01)
+    assert ledger.baseline_cost == pytest.approx(ledger.source_tokens * 2 / 1e6, rel=0.01)
     assert 0 < ledger.saved_cost == ledger.baseline_cost - ledger.cost
 
 

@@ -1,7 +1,6 @@
 """Async-only hooks and tools, made callable from the engine's synchronous loop."""
 
 import asyncio
-import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -22,9 +21,12 @@ def sync_middleware(middleware: AgentMiddleware[Any, Any]) -> AgentMiddleware[An
     missing = [hook for hook in _HOOKS if defines(f"a{hook}") and not defines(hook)]
     if not missing:
         return middleware
-    bridged = copy.copy(middleware)  # LangChain looks for hooks on the class
-    bridged.__class__ = type(kind.__name__, (kind,), {hook: _sync_hook(middleware, hook) for hook in missing})
-    bridged.__dict__ = middleware.__dict__
+    # LangChain looks for hooks on the class, so the stand-in gets a class of its own.
+    public = {*vars(AgentMiddleware), *AgentMiddleware.__annotations__} - {*_HOOKS, *(f"a{hook}" for hook in _HOOKS)}
+    members = {name: getattr(middleware, name) for name in public if name[0] != "_" and hasattr(middleware, name)}
+    members |= {hook: getattr(middleware, hook) for hook in _HOOKS if defines(hook)}
+    members |= {hook: _sync_hook(middleware, hook) for hook in missing}
+    bridged: AgentMiddleware[Any, Any] = type(kind.__name__, (AgentMiddleware,), members)()
     return bridged
 
 
