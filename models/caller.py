@@ -20,7 +20,6 @@ from ..storage.journal import Journal
 from ..storage.namespace import digest
 from ..storage.quotes import found_in
 from . import faults, prices
-from .job import Check, Job
 from .listeners import OURS, Tokens
 from .messages import compact, is_plain, role, size
 from .model import Model
@@ -28,6 +27,7 @@ from .names import name_of
 from .replies import billed
 from .request import Request
 from .spending import paying, tally_of
+from .tries import Check, Tries
 
 log = logging.getLogger(__name__)
 
@@ -74,10 +74,10 @@ class Caller:
         if reply := self._replayed(key):
             return reply
         model = model.for_user(self._settings.user)
-        job = Job(self._settings, model, request, budget, purpose, check, repairs, lenient)
+        tries = Tries(self._settings, model, request, budget, purpose, check, repairs, lenient)
         is_shown = is_answer and (check is None or shown is not None)
         for _ in range(_MOST_TRIES + self._settings.max_retries):
-            if reply := self._try(job, key, Tokens(self._config, shown) if is_shown else None):
+            if reply := self._try(tries, key, Tokens(self._config, shown) if is_shown else None):
                 return reply
         raise ModelError(f"{model.name} took no request that we could make. Check its context window.")
 
@@ -88,28 +88,28 @@ class Caller:
         self._bill(call, reply)
         self._record(call, Request([]))
 
-    def _try(self, job: Job, key: str, tokens: Tokens | None) -> AIMessage | None:
+    def _try(self, tries: Tries, key: str, tokens: Tokens | None) -> AIMessage | None:
         """One request. `None` when there is reason to make another."""
-        (request, was_cut), model = job.fitted(), job.model
-        if was_cut and self._journal and not job.correction:
+        (request, was_cut), model = tries.fitted(), tries.model
+        if was_cut and self._journal and not tries.correction:
             self._journal.warn(
-                f"A request of the {job.purpose} outgrew its budget, so its longest texts were extracted."
+                f"A request of the {tries.purpose} outgrew its budget, so its longest texts were extracted."
             )
-        call = Call(step=self._step, purpose=job.purpose, model=model.name, budget=job.budget, key=key)
+        call = Call(step=self._step, purpose=tries.purpose, model=model.name, budget=tries.budget, key=key)
         call.parts, call.messages, call.schemas = request.parts(model.name), _plain(request.messages), request.schemas()
-        wanted, wait, is_call = model.reply_room(call.tokens, job.reply_tokens), 0.0, True
+        wanted, wait, is_call = model.reply_room(call.tokens, tries.reply_tokens), 0.0, True
         with self._allowance(model, call, wanted) as allowed:
             control().pause()
             try:
-                reply = self._send(job, request, call, allowed, tokens)
+                reply = self._send(tries, request, call, allowed, tokens)
             except ContextEngineError:
                 raise
             except Exception as error:
-                wait = job.recover(call, error, allowed)
+                wait = tries.recover(call, error, allowed)
                 # Asking for an API that the server lacks reaches no model.
-                is_call = not ("responses" in job.in_use and faults.status_of(error) in (404, 405))
+                is_call = not ("responses" in tries.in_use and faults.status_of(error) in (404, 405))
             else:
-                if job.accepts(request, call, reply, short_of_money=allowed < wanted):
+                if tries.accepts(request, call, reply, short_of_money=allowed < wanted):
                     if tokens and not reply.tool_calls:
                         tokens.finish(reply.text)
                         reply.id = tokens.id
@@ -131,12 +131,12 @@ class Caller:
             return nullcontext(reply)
         return paying(partial(tally_of, self._journal), limit, call, prompt, reply, self._settings)
 
-    def _send(self, job: Job, request: Request, call: Call, reply_tokens: int, tokens: Tokens | None) -> AIMessage:
+    def _send(self, tries: Tries, request: Request, call: Call, reply_tokens: int, tokens: Tokens | None) -> AIMessage:
         """The reply, billed. One that was begun and not finished is billed too, by our own count."""
         own = RunnableConfig(tags=[OURS, TAG_NOSTREAM], callbacks=[tokens] if tokens else None)
         prices.prepare(call.model, self._settings.prices)
         try:
-            reply = job.send(request, reply_tokens, merge_configs(self._config, own), tokens is not None)
+            reply = tries.send(request, reply_tokens, merge_configs(self._config, own), tokens is not None)
         except Exception as error:
             key = self._settings.api_key
             call.error = without_keys(faults.detail(error), key.get_secret_value() if key else None)

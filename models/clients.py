@@ -35,6 +35,11 @@ def without_retries(chat: BaseChatModel) -> BaseChatModel:
     return copy
 
 
+def is_openai(chat: BaseChatModel) -> bool:
+    """Whether the model is OpenAI's, wherever it is served. An Azure deployment may have any name."""
+    return provider_of(chat) == "azure_openai" or bool(OPENAI_NAME.match(name_of(chat)))
+
+
 def way_to_ask(chat: BaseChatModel, has_tools: bool, by_tool: bool) -> Literal["format", "tool", "words"]:
     """How a model is asked for an answer in a schema."""
     provider = provider_of(chat)
@@ -43,8 +48,7 @@ def way_to_ask(chat: BaseChatModel, has_tools: bool, by_tool: bool) -> Literal["
     if by_tool or provider not in (*_OPENAI_FAMILY, "ollama"):
         return "tool"
     # DeepSeek takes no schema. A local server enforces one on every reply, so that the model could call no tool.
-    is_openai = provider == "azure_openai" or OPENAI_NAME.match(name_of(chat))
-    return "words" if provider == "deepseek" or (has_tools and not is_openai) else "format"
+    return "words" if provider == "deepseek" or (has_tools and not is_openai(chat)) else "format"
 
 
 def takes_forced_choice(chat: BaseChatModel) -> bool:
@@ -120,15 +124,13 @@ def _for_openai(chat: Any, request: Request, settings: dict[str, Any], refuses: 
     if is_needed or ("completions" in refuses and provider_of(chat) != "deepseek"):
         update["use_responses_api"] = True
         if chat.store is None and not chat.use_previous_response_id:  # this API alone keeps requests by default
-            thoughts = ["reasoning.encrypted_content"] if (chat.profile or {}).get("reasoning_output") else None
-            update |= {"store": False, "include": chat.include or thoughts}
+            update["store"] = False
     return update
 
 
 def _limit_name(chat: BaseChatModel, refuses: set[Feature]) -> str:
     """Compatible servers may ignore OpenAI's new name, and some refuse both names at once."""
-    is_openai = provider_of(chat) == "azure_openai" or OPENAI_NAME.match(name_of(chat))
-    is_new = "max_completion_tokens" not in refuses if is_openai else "max_tokens" in refuses
+    is_new = "max_completion_tokens" not in refuses if is_openai(chat) else "max_tokens" in refuses
     return "max_completion_tokens" if is_new else "max_tokens"
 
 

@@ -5,6 +5,7 @@ import re
 import uuid
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
@@ -32,21 +33,30 @@ def with_live_thoughts(messages: Sequence[BaseMessage], model: str | None) -> li
     return kept[::-1]
 
 
-def outgoing(request: Request, strict_turns: bool) -> Request:
-    """With tools under names that servers allow, and with roles that alternate."""
+def outgoing(request: Request, alternates: bool, bridges: bool) -> Request:
+    """With tools under names that servers allow.
+
+    `alternates` joins neighbours of one role, which a failed turn leaves. `bridges` also fills in a missing role.
+    """
     messages: list[BaseMessage] = []
     for message in map(_with_safe_names, request.messages):
         before = messages[-1] if messages else None
-        if before and before.type == message.type != "tool" and not getattr(before, "tool_calls", None):
+        if alternates and before and before.type == message.type != "tool" and not getattr(before, "tool_calls", None):
             message = message.model_copy(update={"content": _joined(messages.pop().content, message.content)})
-        elif strict_turns and isinstance(before, ToolMessage) and isinstance(message, HumanMessage):
+        elif bridges and isinstance(before, ToolMessage) and isinstance(message, HumanMessage):
             messages.append(AIMessage("…"))
-        elif strict_turns and isinstance(message, AIMessage) and (before is None or before.type == "system"):
+        elif bridges and isinstance(message, AIMessage) and (before is None or before.type == "system"):
             messages.append(HumanMessage("…"))
         messages.append(message)
     choice = request.settings.get("tool_choice")
     settings = request.settings | {"tool_choice": _safe(choice)} if isinstance(choice, str) else request.settings
     return replace(request, messages=messages, tools=[_renamed(tool) for tool in request.tools], settings=settings)
+
+
+def is_in_turn(request: Request) -> bool:
+    """Whether the strictest chat template would take the roles in this order."""
+    roles = ["system", *(message.type for message in request.messages if message.type != "system")]
+    return not {("human", "human"), ("ai", "ai"), ("tool", "human"), ("system", "ai")} & set(pairwise(roles))
 
 
 def incoming(reply: AIMessage, request: Request, model: str, thoughts: dict[str, Any] | None) -> AIMessage:

@@ -30,7 +30,7 @@ _OPPOSITE: dict[Feature, Feature] = {"responses": "completions", "completions": 
 
 
 @dataclass
-class Job:
+class Tries:
     settings: Settings
     model: Model
     request: Request
@@ -63,6 +63,8 @@ class Job:
         if "forced_choice" in refuses or not clients.takes_forced_choice(model.chat):
             told = request.answer_tool and f"Give the final answer by calling {request.tools[-1]['function']['name']}."
             request = replace(request.unforced(), messages=with_system(request.messages, told or ""))
+        is_strict = "any_order" in refuses
+        may_be_strict = provider_of(model.chat) is not None and not clients.is_openai(model.chat)
         limit = room = model.limit(self.budget)
         while True:
             try:
@@ -71,7 +73,7 @@ class Job:
                 if self.correction:
                     raise ModelError(f"{model.name} gave no usable reply: {self.correction[-1].text}") from None
                 raise model.too_small(error.needed + limit - room, self.budget) from None
-            sent = wire.outgoing(cut, "any_order" in refuses)
+            sent = wire.outgoing(cut, is_strict or may_be_strict, is_strict)
             if (over := sum(sent.parts(model.name).values()) - limit) <= 0:
                 return sent, was_cut
             room -= over
@@ -109,7 +111,7 @@ class Job:
                 "forced_choice": request.settings.get("tool_choice"),
                 "schema": request.answer_schema,
                 "thoughts": any(isinstance(message, AIMessage) for message in request.messages),
-                "any_order": True,
+                "any_order": not wire.is_in_turn(request),
             }
             for feature in ("completions", "max_tokens", "max_completion_tokens", "no_thoughts"):
                 used[feature] = completions and completions.was_used
@@ -141,6 +143,8 @@ class Job:
         is_elsewhere = getattr(self.model.chat, "openai_api_base", None) or provider_of(self.model.chat) != "openai"
         if is_elsewhere and not habits.has_responses and not isinstance(error, TimeoutError | IncompleteStreamError):
             named.append("responses")
+        if is_elsewhere and faults.status_of(error) in (400, 422):  # each chat template has its own words for this
+            named.append("any_order")
         if (feature := next((each for each in named if each in self.in_use - self.dropped), None)) is None:
             return False
         self.dropped.add(feature)
