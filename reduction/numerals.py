@@ -26,9 +26,11 @@ SCALE_WORDS = {
 }
 _SCALE = "|".join(word + r"s?(?![a-z])" * word.isascii() for word in sorted(SCALE_WORDS, key=len, reverse=True))
 _DIGITS = r"\d{1,3}(?:[ '’]\d{3})++(?:[.,]\d{1,2})?(?![\d,.]\d|\d)|\d++(?:[.,]\d++)*+"
+_PERCENT = r"%|per ?cent(?:age[ -]points?)?|pp\b|p?pts?\b|个百分点"
+_BASIS = r"basis[ -]points?|bps?\b|个基点"
 NUMBER = re.compile(
     rf"(?=\.?\d)(?P<digits>{_DIGITS}|(?<![\w.)])\.\d++)"
-    rf"(?:\)?[\s-]{{0,2}}(?:(?P<scale>{_SCALE})|(?P<percent>%|per ?cent)|(?P<small>cents?\b|basis points?|bps))"
+    rf"(?:\)?[^\S\n]?[\s-]?(?:(?P<scale>{_SCALE})|(?P<percent>{_PERCENT})|(?P<cents>cents?\b)|(?P<basis>{_BASIS}))"
     rf"|(?=\s?(?:[-–~至到]|to|and)\s?[$€£¥]?[\d.,]{{1,20}}+\s?(?P<shared>{_SCALE})))?",
     re.IGNORECASE,
 )
@@ -76,6 +78,14 @@ _DATES = re.compile(
     )""",
     re.VERBOSE | re.IGNORECASE,
 )
+_WHOLE_WORDS = """january february march april june july august september october november december
+thousand million billion percent"""
+_BROKEN = re.compile(
+    r"(?<=\d)(?: ?(?:t h|s t|n d|r d)| (?:th|st|nd|rd))\b|\b(?=[abdfjmnopst])(?:"
+    + "|".join(r"(?:-?\s)?".join(word) for word in _WHOLE_WORDS.split())
+    + ")",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -87,6 +97,11 @@ class Number:
     is_amount: bool = True
 
 
+def mended(text: str) -> str:
+    """Without the breaks that a PDF leaves inside the words of a date or an amount: "19t h day of Decem ber"."""
+    return _BROKEN.sub(lambda word: re.sub(r"[-\s]", "", word[0]), text)
+
+
 def read_number(found: re.Match[str]) -> Iterator[Number]:
     """Each way to read a match of NUMBER: "1.250" is a different number in English and in German."""
     digits = found["digits"]
@@ -94,7 +109,7 @@ def read_number(found: re.Match[str]) -> Iterator[Number]:
         yield Number(Decimal(re.sub(r"\D", "", digits)[:100]))
         return
     spellings = [re.sub(r"[, '’]", "", digits)] if not re.search(r",\d\d?$|\..*,", digits) else []
-    if re.fullmatch(r"\d{1,3}(?:[. '’]\d{3})++(?:,\d+)?|\d+,\d\d?", digits):
+    if re.fullmatch(r"[1-9]\d{0,2}(?:[. '’]\d{3})++(?:,\d+)?|\d+,\d\d?", digits):
         spellings.append(re.sub(r"[. '’]", "", digits).replace(",", "."))
     if " " in digits:  # or they are neighbouring cells of a table
         spellings += digits.replace(",", ".").split()
@@ -106,15 +121,17 @@ def read_number(found: re.Match[str]) -> Iterator[Number]:
         half = Decimal(5).scaleb(-decimals - 1)
         if scale > 1:
             yield Number(value * scale, scale, half * scale)
-        if found["small"]:
-            yield Number(value / 100)
+        if found["cents"]:
+            yield Number(value / 100, 1, half / 100)
+        if found["basis"]:  # these are mostly given to the nearest ten
+            yield Number(value / 100, 1, half / (100 if value % 10 else 10), True)
         # A lone letter may be a unit and not a scale, as in "5 m".
         if scale == 1 or found["shared"] or (word.isascii() and len(word) < 3 and " " in found[0]):
             percent = bool(found["percent"])
             yield Number(value, 1, half if percent or decimals else Decimal(0), percent)
 
 
-def spelt_numbers(text: str) -> Iterator[tuple[str, Number]]:
+def spelt_numbers(text: str) -> Iterator[tuple[re.Match[str], Number]]:
     """Numbers in words, such as "twenty-five" and "三百万"."""
     for found in _SPELT.finditer(text):
         whole, _, fraction = found[0].lower().partition("点")
@@ -129,12 +146,8 @@ def spelt_numbers(text: str) -> Iterator[tuple[str, Number]]:
             value = (value + Decimal(f"0.{decimals}")) * _MULTIPLIERS.get(fraction[-1], 1)
         scale = _MULTIPLIERS.get(fraction[-1:] or words[-1], 1)
         is_amount = words[0] in _WORDS and any(word in _MULTIPLIERS for word in words)
-        yield (
-            found[0],
-            Number(
-                value, scale, Decimal(scale) / 2 / 10 ** len(decimals) if scale > 1000 else Decimal(0), False, is_amount
-            ),
-        )
+        slack = Decimal(scale) / 2 / 10 ** len(decimals) if scale > 1000 else Decimal(0)
+        yield found, Number(value, scale, slack, False, is_amount)
 
 
 def _add_up(words: list[str]) -> int:
