@@ -13,12 +13,12 @@ from functools import cache
 from typing import Any, Literal, TypeVar
 from weakref import WeakValueDictionary
 
+from .defaults import CONCURRENT_RUNS
 from .errors import CancelledError
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-CONCURRENT_RUNS = 64  # on one event loop: the others wait as coroutines, which hold no thread
 _SPARE_THREADS = threading.Semaphore(256)  # for the parallel work of all runs together
 _PLACES: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
 

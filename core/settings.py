@@ -12,6 +12,7 @@ import platformdirs
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
+from .defaults import CONCURRENT_RUNS
 from .errors import InputError
 
 Strategy = Literal["auto", "extract", "thorough"]
@@ -78,6 +79,7 @@ class Settings(Options, BaseSettings):
     max_retries: int = Field(5, ge=0)
     max_reply_tokens: int = Field(8000, gt=0)
     parallel_calls: int = Field(16, gt=0)
+    concurrent_runs: int = Field(CONCURRENT_RUNS, gt=0)
     reasoning_effort: str | None = None
     extra_body: dict[str, Any] = {}
     prices: dict[str, Price] = {}
@@ -112,6 +114,12 @@ class Settings(Options, BaseSettings):
             raise InputError(f"There is no setting {min(unknown)!r}. Use one of: {', '.join(cls.model_fields)}.")
         with _explained():
             return cls(**{name: value for name, value in given.items() if value is not None})
+
+
+def name_of(client: Any) -> str:
+    """The model that a LangChain chat or embedding client calls."""
+    names = (getattr(client, field, None) for field in ("model_name", "model", "model_id", "deployment_name"))
+    return next((name for name in names if isinstance(name, str) and name), type(client).__name__)
 
 
 @contextmanager

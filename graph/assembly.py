@@ -79,6 +79,7 @@ class Arguments(TypedDict, total=False):
     max_retries: int | None
     max_reply_tokens: int | None
     parallel_calls: int | None
+    concurrent_runs: int | None
     reasoning_effort: str | None
     extra_body: dict[str, Any] | None
     prices: Mapping[str, Price | Mapping[str, float]] | None

@@ -14,7 +14,7 @@ from langgraph.constants import TAG_NOSTREAM
 
 from ..core.control import control
 from ..core.errors import CancelledError, ContextEngineError, ModelError, without_keys
-from ..core.settings import Settings
+from ..core.settings import Settings, name_of
 from ..core.trace import Call
 from ..storage.journal import Journal
 from ..storage.namespace import digest
@@ -23,7 +23,6 @@ from . import faults, prices
 from .listeners import OURS, Tokens
 from .messages import compact, is_plain, role, size
 from .model import Model
-from .names import name_of
 from .replies import billed
 from .request import Request
 from .spending import paying, tally_of

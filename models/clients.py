@@ -7,9 +7,10 @@ from typing import Any, Literal
 from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import Runnable
 
+from ..core.settings import name_of
 from .completions import REPLY_LIMITS, Completions
 from .faults import Feature
-from .names import OPENAI_NAME, name_of, provider_of
+from .names import OPENAI_NAME, provider_of
 from .request import Request
 
 # By a call's purpose, the first that the model offers. Notes are copied out, while a plan or a query takes thought.

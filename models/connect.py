@@ -10,11 +10,11 @@ from langchain_core.language_models import BaseChatModel
 
 from ..core.defaults import MAIN_MODEL, SUMMARIZER_MODEL
 from ..core.errors import AccountError, InputError, explain
-from ..core.settings import Options, Settings
+from ..core.settings import Options, Settings, name_of
 from .clients import without_retries
 from .endpoint import endpoint, key_variable
 from .model import Habits, Model
-from .names import divided, is_retired, name_of, provider_of
+from .names import divided, is_retired, provider_of
 
 
 class Models:

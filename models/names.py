@@ -23,12 +23,6 @@ _CLIENTS = {
 _SHUTDOWN = re.compile(r'- ((?:"[^"]+",? ?)+): Announced shutdown date: ([\d-]{10})')
 
 
-def name_of(client: Any) -> str:
-    """The model that a LangChain chat or embedding client calls."""
-    names = (getattr(client, field, None) for field in ("model_name", "model", "model_id", "deployment_name"))
-    return next((name for name in names if isinstance(name, str) and name), type(client).__name__)
-
-
 def provider_of(chat: Any) -> str | None:
     """As `init_chat_model` calls it, for the clients whose ways we know. Classes go by name, so that none is loaded."""
     return next((_CLIENTS[kind.__name__] for kind in type(chat).__mro__ if kind.__name__ in _CLIENTS), None)
