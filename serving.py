@@ -46,27 +46,27 @@ class _Text(BaseModel, extra="forbid"):
     file: str | None = Field(None, description="The path of a PDF, Office, HTML, CSV or text file.")
 
 
-class Count(_Text):
+class CountInputs(_Text):
     """Count the tokens of a text or a file."""
 
     model: str = Field(MAIN_MODEL, description="Whose tokenizer counts.")
 
 
-class Reduce(_Text):
+class ReduceInputs(_Text):
     """Cut a text or a file to a token budget, keeping word for word what serves an objective. Calls no model."""
 
     objective: str = Field("", description="What the text is needed for. With none, all of it is covered.")
     budget: int = Field(2000, gt=0, description="The most tokens to give back.")
 
 
-class Search(BaseModel, extra="forbid"):
+class SearchInputs(BaseModel, extra="forbid"):
     """Find the best passages of the knowledge base, with citations."""
 
     query: str = Field(description="Words that the passages would hold.")
     budget: int = Field(2000, gt=0, description="The most tokens to give back.")
 
 
-class Work(BaseModel, extra="forbid"):
+class RunInputs(BaseModel, extra="forbid"):
     """Plan and carry out a goal over files of any length, and answer with citations."""
 
     goal: str = Field(description="The question or task. Long text may be pasted into it.")
@@ -95,8 +95,8 @@ class Toolbox:
         Settings.load(**plain)  # a bad setting stops the start, and not the first call
         self._parts, self._opening = parts, threading.Lock()
         self._local = {
-            "reduce": _Tool(Reduce, lambda given, _: from_async(partial(self._reduce, given)), read_only=True),
-            "count_tokens": _Tool(Count, lambda given, _: from_async(partial(self._count, given)), read_only=True),
+            "reduce": _reading(ReduceInputs, self._reduce),
+            "count_tokens": _reading(CountInputs, self._count),
         }
         folders_named = ", ".join(map(str, self._folders))
         self.server: Server[Any] = Server(
@@ -153,27 +153,27 @@ class Toolbox:
     @cached_property
     def _tools(self) -> dict[str, _Tool]:
         allows = partial(self._engine.turns.services.allows, self._engine.settings.role)
-        tools = {"run": _Tool(Work, self._work), **self._local}
+        tools = {"run": _Tool(RunInputs, self._work), **self._local}
         if allows("Researcher"):  # the same reach into the knowledge base
-            tools["search"] = _Tool(Search, lambda given, _: from_async(partial(self._search, given)), read_only=True)
+            tools["search"] = _reading(SearchInputs, self._search)
         for agent in self._engine.registry:
             if allows(agent.name):
                 tools.setdefault(agent.name, _Tool(_inputs_of(agent), partial(self._ask, agent)))
         return tools
 
-    def _reduce(self, given: Reduce) -> types.CallToolResult:
+    def _reduce(self, given: ReduceInputs) -> types.CallToolResult:
         cut = reduce_document(self._document(given), given.objective, given.budget)
         return _result(cut.text, text=cut.text, tokens_before=cut.tokens_before, tokens_after=cut.tokens_after)
 
-    def _count(self, given: Count) -> types.CallToolResult:
+    def _count(self, given: CountInputs) -> types.CallToolResult:
         tokens = reduction.count_tokens(self._document(given).text, given.model)
         return _result(str(tokens), tokens=tokens)
 
-    def _search(self, given: Search) -> types.CallToolResult:
+    def _search(self, given: SearchInputs) -> types.CallToolResult:
         text = self._engine.search(given.query, budget=given.budget).text
         return _result(text or "Nothing relevant is stored. Add documents with `context-engine ingest`.")
 
-    async def _work(self, given: Work, tell: Tell) -> types.CallToolResult:
+    async def _work(self, given: RunInputs, tell: Tell) -> types.CallToolResult:
         files = await from_async(lambda: [path for name in given.files for path in self._files(name)])
         return await self._run(tell, given.goal, given.thread, files=files)
 
@@ -235,6 +235,10 @@ def serve(folders: Sequence[str | Path] = (), **parts: Any) -> None:
 
     with closing(Toolbox(folders, **parts)) as toolbox:
         asyncio.run(talk(toolbox.server))
+
+
+def _reading(inputs: type[BaseModel], work: Callable[[Any], types.CallToolResult]) -> _Tool:
+    return _Tool(inputs, lambda given, _: from_async(partial(work, given)), read_only=True)
 
 
 def _inputs_of(agent: "Agent") -> type[BaseModel]:

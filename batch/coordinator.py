@@ -107,7 +107,7 @@ class _Batch:
         unseen = iter(self._files)
         try:
             if self._job.max_cost is not None:
-                self._pool.submit("open_purse", self._job, self._spent).result()
+                self._pool.submit("open_limits", self._job, self._spent).result()
             self._work(unseen, concurrency, is_alone=False)
             # One at a time, a file that crashes its worker takes no other along.
             self._work(self._suspects, 1, is_alone=True)

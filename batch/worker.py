@@ -34,7 +34,7 @@ from .summary import Spend
 # The planner sees a source's name, size and first words. Those of a real report would shape the plan for all.
 _ANY_REPORT = "(Many documents, each on its own subject and of any length.) "
 _SHAPING = {"user", "role", "budget", "summarizer_budget", "strategy", "redact", "reasoning_effort", "extra_body"}
-_HIRING = threading.Lock()
+_STARTING = threading.Lock()
 
 
 class Worker:
@@ -71,7 +71,7 @@ class Worker:
             )
         return {"plan": made["plan"], "by_planner": job.plan is None}, Spend.of(trace.ledger.model_dump())
 
-    def open_purse(self, job: Job, spent: float) -> None:
+    def open_limits(self, job: Job, spent: float) -> None:
         self._limits(job).open(spent)
 
     def run(self, job: Job, report: Report, data: bytes) -> Outcome:
@@ -128,7 +128,7 @@ def start(
     """Start a task on this process's worker for these settings. `own` names those that it must bring itself."""
 
     def work() -> Any:
-        with _HIRING:
+        with _STARTING:
             worker = _worker(settings)
         if missing := [name for name in own if getattr(worker.settings, name) is None]:
             variable = f"CONTEXT_ENGINE_{missing[0].upper()}"

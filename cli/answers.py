@@ -15,7 +15,7 @@ from rich.text import Text
 from ..core.footnotes import Segment, footnoted
 from ..core.trace import ExecutionTrace
 from .display import console, put
-from .markdown import Block, Words, blocks, literal
+from .markdown import MarkdownBlock, Words, blocks, literal
 from .output import harmless, show, show_json
 
 _STYLES = {"strong": "bold", "em": "italic", "code": "cyan"}
@@ -83,7 +83,7 @@ def _leaves(value: object, path: str = "") -> Iterator[tuple[str, str]]:
         yield path, value if isinstance(value, str) else "" if value is None else json.dumps(value)
 
 
-def _drawn(block: Block) -> RenderableType:
+def _drawn(block: MarkdownBlock) -> RenderableType:
     if block.kind == "table":
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
         for words in block.rows[0]:

@@ -22,7 +22,7 @@ _STAR, _LETTER = "\ufdd0", "\ufdd1"  # Unicode reserves them for a program's own
 _RESTORED = str.maketrans({_STAR: "*", _LETTER: None})
 
 
-class Block(NamedTuple):
+class MarkdownBlock(NamedTuple):
     kind: Literal["paragraph", "heading", "code", "table", "rule"]
     rows: list[list[Words]]  # a table's cells; any other block has one
     depth: int = 0  # of the lists around it
@@ -34,7 +34,7 @@ class Block(NamedTuple):
         return self.rows[0][0]
 
 
-def blocks(text: str) -> Iterator[Block]:
+def blocks(text: str) -> Iterator[MarkdownBlock]:
     depth, marker = 0, ""
     table: list[list[Words]] = []
     tokens = _parsed(_BESIDE_CHINESE.sub(_LETTER, re.sub(_TIMES, _STAR, text)))
@@ -45,23 +45,23 @@ def blocks(text: str) -> Iterator[Block]:
             marker = f"{marker} {token.info}{'•' if token.markup in '-*' else token.markup}".strip()
         elif token.type in ("list_item_close", "blockquote_close"):
             if marker:  # an item with no text, such as "2024."
-                yield Block("paragraph", [[[]]], depth, marker)
+                yield MarkdownBlock("paragraph", [[[]]], depth, marker)
             depth, marker = depth - 1, ""
         elif token.type == "tr_open":
             table.append([])
         elif token.type == "table_close":
-            block, table = Block("table", table), []
+            block, table = MarkdownBlock("table", table), []
         elif token.type == "inline" and table:
             table[-1].append(_words(token))
         elif token.type == "inline" and before.type == "heading_open":
-            block = Block("heading", [[_words(token)]], level=len(before.markup))
+            block = MarkdownBlock("heading", [[_words(token)]], level=len(before.markup))
         elif token.type == "inline":
-            block = Block("paragraph", [[_words(token)]])
+            block = MarkdownBlock("paragraph", [[_words(token)]])
         elif token.type == "fence":
             code = token.content if re.fullmatch("[a-z]*", token.info) else f"{token.info}\n{token.content}"
-            block = Block("code", [[[(code.rstrip("\n").translate(_RESTORED), frozenset({"code"}))]]])
+            block = MarkdownBlock("code", [[[(code.rstrip("\n").translate(_RESTORED), frozenset({"code"}))]]])
         elif token.type == "hr":
-            block = Block("rule", [[[]]])
+            block = MarkdownBlock("rule", [[[]]])
         if block:
             yield block._replace(depth=depth, marker=marker)
             marker = ""
