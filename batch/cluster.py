@@ -26,7 +26,7 @@ class Cluster:
     def __init__(self, address: str, settings: dict[str, Any]) -> None:
         # Whatever is submitted passes through the scheduler, and may be logged. So workers bring their own secrets.
         sent = {name: value for name, value in settings.items() if _is_public(name, value)}
-        self._settings, self._own = json.dumps(sent), [n for n in _NEEDED if n in settings and n not in sent]
+        self._settings, self._own = json.dumps(sent), [n for n in _NEEDED if settings.get(n) and n not in sent]
         self._address = address
         self._running: set[distributed.Future[Any]] = set()
         try:

@@ -15,7 +15,7 @@ from ..core.errors import ContextEngineError, InputError
 from ..models.endpoint import HOW_TO_CONNECT
 from ..readers.document import printable
 from ..readers.files import load, walk
-from .job import Job, Outcome, Pool, Report, WorkerDiedError, fingerprint
+from .job import Job, Outcome, Pool, Report, Setup, WorkerDiedError, fingerprint
 from .pools import open_pool
 from .results import ResultsFile, absolute
 from .summary import BatchSummary, Spend
@@ -59,15 +59,15 @@ def run_batch(
     results = ResultsFile(out)
     files = _files([paths] if isinstance(paths, str | Path) else list(paths), results.out)
     with results, closing(open_pool(parts, scheduler, processes, min(concurrency, len(files)))) as pool:
-        settings, max_cost, is_shared = pool.submit("describe").result()
-        models = {name: settings[name] for name in ("model", "summarizer_model")}
-        job = Job("", goal.strip(), plan, schema, models, max_cost, requests_per_minute, tokens_per_minute)
-        if settings["model"] is None and settings["strategy"] != "extract":
+        setup: Setup = pool.submit("describe").result()
+        job = Job("", goal.strip(), plan, schema, setup.models, setup.max_cost, requests_per_minute, tokens_per_minute)
+        if not setup.is_ready:
             where = " on the workers" if scheduler else ""
             raise InputError(f"There is no model{where}. {HOW_TO_CONNECT} For extracts alone, pass --strategy extract.")
-        if scheduler and job.has_limits and not is_shared:
+        if scheduler and job.has_limits and not setup.shares_database:
             raise InputError("Workers share limits through a database. Set CONTEXT_ENGINE_DATABASE_URL on each.")
-        results.resume({"goal": job.goal, "plan": plan, "schema": schema} | settings, files)
+        asked = {"goal": fingerprint(job.goal), "plan": fingerprint(plan), "schema": fingerprint(schema)}
+        results.resume(asked | setup.hashes, files, schema)
         batch = _Batch(pool, _planned(replace(job, id=results.manifest.id), pool, results), results, files, on_progress)
         return batch.run(concurrency)
 

@@ -11,6 +11,17 @@ from ..core.result import never_began
 
 
 @dataclass(frozen=True)
+class Setup:
+    """What a worker says of its settings."""
+
+    hashes: dict[str, str]  # of those that shape a result, which may hold a key
+    models: dict[str, str | None]
+    max_cost: float | None
+    is_ready: bool  # it has a model, or was told to extract
+    shares_database: bool
+
+
+@dataclass(frozen=True)
 class Job:
     id: str
     goal: str

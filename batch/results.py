@@ -97,9 +97,8 @@ class ResultsFile:
     def __exit__(self, *_: object) -> None:
         self._open.close()
 
-    def resume(self, settings: dict[str, Any], paths: Collection[str]) -> None:
-        """Take up what the file holds, if these settings made it. Otherwise nothing is touched."""
-        hashes = {name: fingerprint(value) for name, value in settings.items()}
+    def resume(self, hashes: dict[str, str], paths: Collection[str], schema: dict[str, Any] | None = None) -> None:
+        """Take up what the file holds, if the settings with these hashes made it. Otherwise nothing is touched."""
         self._stamp, kept = fingerprint(hashes), Manifest()
         with self._writing():
             if self.out.exists():
@@ -117,7 +116,7 @@ class ResultsFile:
             self.path.touch()
             self._tidy()
         if self._format:
-            save = partial(self._save_spreadsheet, self._format, settings["schema"])
+            save = partial(self._save_spreadsheet, self._format, schema)
             save()  # now too, so that a batch that is killed is not taken for one whose spreadsheet was deleted
             self._open.callback(save)
 

@@ -75,7 +75,7 @@ def _csv(table: Rows) -> bytes:
     return text.getvalue().encode("utf-8-sig")
 
 
-def _xlsx(table: Rows) -> bytes:
+def _xlsx(table: Iterable[list[Any]]) -> bytes:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.styles import Alignment, Font

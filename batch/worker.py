@@ -27,7 +27,7 @@ from ..models.spending import over_the_limit
 from ..nodes.planning.references import references
 from ..readers import Document, read_bytes
 from ..storage.archive import ThreadInfo
-from .job import Job, Outcome, Report, fingerprint
+from .job import Job, Outcome, Report, Setup, fingerprint
 from .limits import Limits
 from .summary import Spend
 
@@ -48,15 +48,16 @@ class Worker:
     def start(self, task: str, arguments: tuple[Any, ...], stopped: threading.Event) -> "Future[Any]":
         return in_thread(lambda: getattr(self, task)(*arguments), Control(stopped=stopped))
 
-    def describe(self) -> tuple[dict[str, Any], float | None, bool]:
-        """The settings that shape a result, the cost limit, and whether the database is one that machines share."""
+    def describe(self) -> Setup:
         settings, models = self.settings, self._services.models
         if settings.approve_plan:
             raise InputError("A batch cannot pause for approval. Unset approve_plan, and pass a plan that you trust.")
         main = models.main(settings).name if models.wanted(settings) else None
         small = main and models.summarizer(settings)[0].name
         named = {"model": main, "summarizer_model": None if small == main else small}
-        return settings.model_dump(include=_SHAPING) | named, settings.max_cost, settings.database_url is not None
+        hashes = {name: fingerprint(value) for name, value in (settings.model_dump(include=_SHAPING) | named).items()}
+        is_ready = main is not None or settings.strategy == "extract"
+        return Setup(hashes, named, settings.max_cost, is_ready, settings.database_url is not None)
 
     def plan(self, job: Job) -> tuple[dict[str, Any], Spend]:
         """The plan for every report, and what making it cost."""
@@ -130,9 +131,9 @@ def start(
     def work() -> Any:
         with _STARTING:
             worker = _worker(settings)
-        if missing := [name for name in own if getattr(worker.settings, name) is None]:
+        if missing := [name for name in own if not getattr(worker.settings, name)]:
             variable = f"CONTEXT_ENGINE_{missing[0].upper()}"
-            raise InputError(f"An address with a password is never sent to workers. Set {variable} on each.")
+            raise InputError(f"A setting that may hold a secret is never sent to workers. Set {variable} on each.")
         return getattr(worker, task)(*arguments)
 
     return in_thread(work, Control(stopped=stopped))

@@ -49,7 +49,7 @@ class Progress:
 
     def __call__(self, event: Event) -> None:
         if event.kind == "plan":
-            self._console.print(_line("Plan", " → ".join(step.agent for step in event.data)))
+            self._console.print(_line("Plan", " → ".join(map(_named, event.data))))
         elif event.kind == "step" and event.data.status == "running":
             self._running[event.data.step] = event.data.agent
         elif event.kind == "step":
@@ -81,6 +81,10 @@ class Draft:
         width, height = self._console.size
         lines = Text(harmless(self._text[-width * height :]) or "…").wrap(self._console, width)
         return Text("\n").join(lines[-max(height - 2, 1) :])
+
+
+def _named(step: StepTrace) -> str:
+    return f"{step.agent} ({step.work})" if step.work else step.agent
 
 
 def step_line(step: StepTrace) -> Text:

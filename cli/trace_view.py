@@ -13,7 +13,8 @@ def show_trace(trace: ExecutionTrace) -> None:
     rows += [("Error", trace.error)] if trace.error else []
     put(out, labelled([*rows, *(("Call", _call(call)) for call in trace.calls if call.step is None)]))
     for step in trace.steps:
-        rows = [("Planned", _short(step.planned_input))]
+        rows = [("Work", step.work)] if step.work else []
+        rows += [("Planned", _short(step.planned_input))]
         rows += [
             ("Gate", f"{d.tokens:,} of {d.budget:,} tokens: to the {d.route}")
             for d in trace.decisions

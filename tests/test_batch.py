@@ -21,6 +21,7 @@ from texts import report, write_reports
 from context_engine import AgentRegistry, Engine, InputError, run_batch
 from context_engine.batch.job import Outcome, Report
 from context_engine.batch.results import ResultsFile
+from context_engine.batch.worker import Worker
 from context_engine.core.errors import AccountError
 from context_engine.readers import limits
 
@@ -136,6 +137,11 @@ def test_a_file_that_no_batch_wrote_is_left_alone(batch, text):
     with pytest.raises(InputError, match="not a batch's"):
         batch()
     assert OUT.read_text() == text
+
+
+def test_a_worker_tells_the_coordinator_no_setting_that_may_hold_a_key():
+    worker = Worker({"extra_body": {"auth": "open-sesame"}})
+    assert "open-sesame" not in repr(worker.describe())
 
 
 def test_a_second_batch_on_one_output_is_refused(batch):

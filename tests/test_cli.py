@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -161,6 +162,11 @@ def test_files_come_as_a_shell_expands_them_or_as_a_folder_or_a_pattern(cli, tmp
 def test_a_file_is_never_taken_for_a_goal_that_was_left_out(cli, files):
     done = cli("run", "-f", "r.txt", "plan.json")
     assert done.status == 2 and "Missing argument" in done.err
+
+
+def test_the_plan_line_and_the_trace_show_each_steps_kind_of_work(cli, files):
+    done = cli("run", "When was the contract signed?", "-f", "r.txt", "--thread", "t")
+    assert "(lookup)" in done.err.splitlines()[0] and re.search(r"Work +lookup", cli("trace", "t").out)
 
 
 def test_a_short_file_ends_with_a_line_that_it_fitted_and_not_with_a_loss(cli, server, tmp_path):
