@@ -20,11 +20,15 @@ def ingest(paths: list[Path], *, settings: dict[str, Any], user: User = None) ->
     """Add files and folders to the knowledge base: shared, or private with --user."""
     with opened_home(**settings) as home:
         report = home.knowledge.ingest(paths, user=user, progress=lambda path, outcome: note(f"{outcome:<10}{path}"))
-    counts = {name: len(files) for name, files in vars(report).items()}
+    counts = {name: len(getattr(report, name)) for name in ("added", "replaced", "unchanged", "failed")}
     if not any(counts.values()):
         raise InputError("There are no files there. Name files, or folders that hold some.")
+    for _, message in report.skipped:
+        note(f"Warning: {message}")
     for _, message in report.failed:
         note(f"Error: {message}")
+    if report.replaced:
+        note(f"The replaced text is erased from {report.database}.")
     show(", ".join(f"{number} {name}" for name, number in counts.items()))
     if report.failed:
         raise typer.Exit(2 if len(report.failed) == sum(counts.values()) else 1)
@@ -66,9 +70,10 @@ def list_documents(context: typer.Context, user: User = None) -> None:
 @knowledge.command("remove")
 @with_embeddings
 def remove_document(name: str, *, settings: dict[str, Any], user: User = None) -> None:
-    """Remove a document, by its name or path."""
+    """Erase a document, by its name or path."""
     with opened_home(**settings) as home:
-        home.knowledge.remove(name, user)
+        note(f"Erased from {home.knowledge.remove(name, user)}.")
+    note("Runs that quoted it keep their quotes until `context-engine threads delete` erases them.")
 
 
 @blueprints.callback(invoke_without_command=True)
@@ -109,4 +114,4 @@ def add_blueprint(file: Path, *, settings: dict[str, Any], user: User = None) ->
 def remove_blueprint(name: str, *, settings: dict[str, Any], user: User = None) -> None:
     """Remove a blueprint that was added."""
     with opened_home(**settings) as home:
-        home.blueprints.remove(name, user)
+        note(f"Erased from {home.blueprints.remove(name, user)}.")

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from langchain_core.vectorstores import InMemoryVectorStore
 from toy_embeddings import Topics
 
-from context_engine import count_tokens
-from context_engine.core.errors import ContextEngineError, InputError
+from context_engine import count_tokens, readers
+from context_engine.core.errors import ContextEngineError, InputError, StorageError
 from context_engine.readers import read
 from context_engine.storage.libraries import KnowledgeStore, fulltext
 
@@ -309,10 +309,95 @@ def test_forget_leaves_no_readable_remains_even_beside_an_open_reader(hybrid, wr
         reader.execute("SELECT * FROM documents").fetchall()
         hybrid.ingest([write("diary.txt", "More quokka secrets.")], user="ana")
         hybrid.ingest([write("kept.txt", "Wombat facts.")], user="an")
-        hybrid.forget("ana")
-        remains = b"".join(path.read_bytes().lower() for path in home.rglob("*") if path.is_file())
-    assert [word for word in (b"quokka", b"diary", b"wombat") if word in remains] == [b"wombat"]
+        assert hybrid.forget("ana") == file
+        left = remains(home)
+    assert [word for word in (b"quokka", b"diary", b"wombat") if word in left] == [b"wombat"]
     assert hybrid.documents("ana") == []
+
+
+def remains(home):
+    return b"".join(path.read_bytes().lower() for path in home.rglob("*") if path.is_file())
+
+
+@pytest.fixture
+def stocked_with_a_secret(store, write, home):
+    """Another process has the file open, so that its log is not deleted after each call."""
+    store.ingest(
+        [write("a.txt", FILLER), write("zdiary.txt", f"{FILLER}Quokka 袋鼠.\n\n{FILLER}"), write("c.txt", FILLER)]
+    )
+    with closing(sqlite3.connect(home / "knowledge/shared.sqlite", isolation_level=None)) as other:
+        other.execute("SELECT * FROM documents").fetchall()
+        yield other
+
+
+def test_a_removed_document_is_in_no_file_and_the_command_names_the_database(cli, stocked_with_a_secret, store, home):
+    done = cli("knowledge", "remove", "zdiary.txt")
+    assert [word for word in ("uokka", "袋鼠", "diary") if word.encode() in remains(home)] == []
+    assert (done.status, str(home / "knowledge/shared.sqlite") in done.err) == (0, True)
+    assert "lamps" in store.search("lamps", documents="c.txt").text
+
+
+def test_a_replaced_text_is_in_no_file(cli, stocked_with_a_secret, write, home):
+    done = cli("ingest", write("zdiary.txt", "Nothing to tell."))
+    assert b"uokka" not in remains(home)
+    assert str(home / "knowledge/shared.sqlite") in done.err
+
+
+def test_erasing_beside_a_busy_reader_says_so_and_is_finished_by_the_same_call(
+    stocked_with_a_secret, store, home, monkeypatch
+):
+    monkeypatch.setattr("context_engine.storage.files.READER_SECONDS", 0)
+    stocked_with_a_secret.execute("BEGIN").execute("SELECT * FROM passages").fetchall()
+    with pytest.raises(StorageError, match="not done"):
+        store.remove("zdiary.txt")
+    stocked_with_a_secret.execute("COMMIT")
+    store.remove("zdiary.txt")
+    assert b"uokka" not in remains(home)
+    with pytest.raises(InputError, match="No shared document"):
+        store.remove("zdiary.txt")
+
+
+@pytest.mark.parametrize("room", [0, 40_000, 80_000, 130_000])
+def test_erasing_on_a_full_disk_is_done_or_says_that_it_is_not(stocked_with_a_secret, store, home, room):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+    try:
+        with pytest.raises(StorageError, match=r"not done.*(?i:free)"):
+            store.remove("zdiary.txt")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    store.remove("zdiary.txt")
+    assert b"uokka" not in remains(home)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no modes")
+def test_other_accounts_cannot_read_a_library_in_a_folder_that_was_open(store, write, home):
+    (home / "knowledge").mkdir(mode=0o755, parents=True)
+    store.ingest([write("a.txt", "Otters swim.")])
+    assert [path for path in home.rglob("*") if path.stat().st_mode & 0o077] == []
+
+
+def test_what_was_not_read_is_reported_at_each_ingest(cli, store, write, monkeypatch):
+    sentence = "Page 2 of a.txt is a picture, and was not read."
+    monkeypatch.setattr(readers, "read", lambda path: readers.Document("a.txt", "Otters swim.", (), (sentence,)))
+    path = write("a.txt", "Otters swim.")
+    assert store.ingest([path]).skipped == [(path, sentence)]
+    again = cli("ingest", path)
+    assert (again.status, again.out) == (0, "0 added, 0 replaced, 1 unchanged, 0 failed\n")
+    assert f"Warning: {sentence}" in again.err
+
+
+def test_newer_readers_read_a_file_again_and_only_changed_text_is_embedded(home, write, monkeypatch):
+    model, paths = Topics(), [write("a.txt", "A dose is 50 μg."), write("b.txt", "Otters swim.")]
+    store = KnowledgeStore(home, embeddings=model)
+    with monkeypatch.context() as old:
+        old.setattr(readers, "VERSION", 1)
+        old.setattr(readers, "read", lambda path: readers.Document(path.name, read(path).text.replace("μ", "")))
+        store.ingest(paths)
+    assert store.ingest(paths).replaced == store.ingest(paths).unchanged == paths
+    assert store.search("dose").text == "[a.txt]\nA dose is 50 μg."
+    assert model.embedded.count("Otters swim.") == 1
 
 
 def test_threads_share_a_library_from_its_first_use(home, write):

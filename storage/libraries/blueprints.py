@@ -5,11 +5,13 @@ from __future__ import annotations
 import json
 from functools import cache, cached_property
 from importlib import resources
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from ...core.errors import InputError
+from ...core.material import storable
 from .intents import essence, fit
 from .library import Library
 
@@ -42,12 +44,15 @@ class ContextLibrary(Library):
     folder = "blueprints"
 
     def find(self, intent: str, user: str | None = None) -> Blueprint:
-        """The closest blueprint, or the neutral one when none is close."""
+        """The closest blueprint, or the neutral one in doubt."""
         known = self.blueprints(user)
         by_words, by_meaning = fit(intent, tuple(map(_found_by, known))), self._by_meaning(essence(intent), user)
         scores = [score + by_meaning.get(each.name, 0) for each, score in zip(known, by_words, strict=True)]
-        # The first of equals wins, so an added blueprint is preferred to a built-in one.
-        return known[scores.index(max(scores))] if any(scores) else NEUTRAL
+        if not (top := max(scores)):
+            return NEUTRAL
+        first, *equals = (each for each, score in zip(known, scores, strict=True) if score == top)
+        # An added blueprint comes first, and is preferred to a built-in one. Between those, a tie is a doubt.
+        return NEUTRAL if equals and first in _built_in() else first
 
     def add(self, blueprint: Blueprint, user: str | None = None) -> None:
         """Add or replace a blueprint. It hides a shared or built-in one of the same name."""
@@ -64,11 +69,12 @@ class ContextLibrary(Library):
             known.setdefault(blueprint.name, blueprint)
         return list(known.values())
 
-    def remove(self, name: str, user: str | None = None) -> None:
-        """Remove one of the user's own blueprints or, with no user, a shared one."""
+    def remove(self, name: str, user: str | None = None) -> Path:
+        """Erase one of the user's own blueprints or, with no user, a shared one. Gives the file that held it."""
         with self._visible(user) as files:
-            if user in files and any(row.key == name for row in files[user].documents()):
-                return self._delete(files[user], name)
+            name = storable(name)
+            if (file := files.get(user)) and (file.documents("key = ?", name) or file.is_erasing(name)):
+                return self._delete(file, name)
         if any(blueprint.name == name for blueprint in _built_in()):
             raise InputError(f"The blueprint {name!r} is built in. Add one of that name to take its place.")
         whose = "shared blueprint" if user is None else "blueprint of this user"

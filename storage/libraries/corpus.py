@@ -12,7 +12,7 @@ from ... import reduction
 from ...core.errors import InputError
 from . import fulltext
 from .excerpts import Excerpt, excerpts
-from .files import Chunk, LibraryFile
+from .library_file import Chunk, LibraryFile
 
 DocumentId = tuple[int, int]  # the number of a file, and the id of a document in it
 Documents = frozenset[DocumentId]

@@ -9,6 +9,7 @@ from langchain_core.embeddings import Embeddings
 from numpy.typing import NDArray
 
 from ...core.errors import ContextEngineError, explain
+from ...core.material import storable
 from ...reduction import clip
 
 Floats = NDArray[np.float32]
@@ -64,7 +65,7 @@ class Embedder:
 
 def sendable(query: str) -> str:
     """The opening of a query, which any model can take: short, and with no lone surrogate."""
-    return clip(query.encode(errors="replace").decode(), 500)
+    return clip(storable(query), 500)
 
 
 def _unit(vectors: list[list[float]]) -> Floats:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from ...core.places import GAP, label_line, stretches
 from ...core.trace import Span, merged
 from ...readers import Document
-from .files import Chunk, LibraryFile
+from .library_file import Chunk, LibraryFile
 
 if TYPE_CHECKING:
     from ...reduction import Reduction
@@ -154,7 +154,8 @@ def united(kept: Iterable[list[Excerpt]]) -> list[Excerpt]:
 
 def cited(kept: list[Excerpt]) -> str:
     """The passages under their labels, with each gap marked."""
-    parts, label = [], ""
+    parts: list[str] = []
+    label = ""
     for excerpt, following in pairwise([*kept, None]):
         assert excerpt
         passage = excerpt.passage

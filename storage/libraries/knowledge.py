@@ -1,5 +1,6 @@
 """The knowledge base: files go in, and cited passages come out."""
 
+import json
 import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
@@ -8,14 +9,13 @@ from functools import partial
 from hashlib import file_digest
 from pathlib import Path
 
-from ... import reduction
+from ... import readers, reduction
 from ...core.defaults import MAIN_MODEL
 from ...core.errors import InputError
-from ...readers import read, walk
 from ...readers.limits import FILE_BYTES
 from .corpus import Corpus, ids_in
 from .excerpts import Excerpt, Found, outline
-from .files import CHUNK_TOKENS, LibraryFile
+from .library_file import CHUNK_TOKENS, LibraryFile
 from .library import Library
 from .searching import Search
 
@@ -26,6 +26,10 @@ class Ingested:
     replaced: list[Path] = field(default_factory=list)
     unchanged: list[Path] = field(default_factory=list)
     failed: list[tuple[Path, str]] = field(default_factory=list)
+    skipped: list[tuple[Path, str]] = field(default_factory=list)
+    """What could not be read in the files that are stored, such as a scanned page."""
+    database: Path | None = None
+    """The file that holds the documents, and from which the text of the replaced ones was erased."""
 
 
 @dataclass(frozen=True)
@@ -51,17 +55,18 @@ class KnowledgeStore(Library):
         progress: Callable[[Path, str], None] | None = None,
     ) -> Ingested:
         """Store files and folders. `progress` hears of each file: added, replaced, unchanged or failed."""
-        report = Ingested()
         with self._writing(user) as file:
-            for path in walk([paths] if isinstance(paths, str | Path) else paths):
+            report = Ingested(database=file.path)
+            for path in readers.walk([paths] if isinstance(paths, str | Path) else paths):
                 try:
-                    outcome = _store(file, path)
+                    outcome, skipped = _store(file, path)
                 except InputError as error:
                     outcome = "failed"
                     report.failed.append((path, str(error)))
                 else:
                     self._embed(file)
                     getattr(report, outcome).append(path)
+                    report.skipped += [(path, sentence) for sentence in skipped]
                 if progress:
                     progress(path, outcome)
         return report
@@ -103,19 +108,19 @@ class KnowledgeStore(Library):
             stored = [(row.key, owner) for owner, file in files.items() for row in file.documents()]
         return [StoredDocument(Path(key).name, key, owner) for key, owner in stored]
 
-    def remove(self, name_or_path: str | Path, user: str | None = None) -> None:
-        """Remove one of the user's own documents or, with no user, a shared one."""
-        name = _storable(Path(name_or_path))
+    def remove(self, name_or_path: str | Path, user: str | None = None) -> Path:
+        """Erase one of the user's own documents or, with no user, a shared one. Gives the file that held it."""
+        name = _escaped(Path(name_or_path))
         with self._visible(user) as files:
             file = files.get(user)
             named = file.keys_ending(os.sep + name) if file else []
             if len(named) > 1:
                 raise InputError(f"Several documents are called {name!r}. Give a path, such as {named[0]!r}.")
             key = named[0] if named else _key(Path(name_or_path))
-            if not (file and file.documents("key = ?", key)):
+            if not (file and (file.documents("key = ?", key) or file.is_erasing(key))):
                 whose = "shared document" if user is None else "document of this user"
                 raise InputError(f"No {whose} is called {name!r}. List the documents to see their names.")
-            self._delete(file, key)
+            return self._delete(file, key)
 
     def _nearest(self, corpus: Corpus, query: str, budget: int) -> list[Excerpt]:
         """As many of the chunks that the embedding model finds closest as `budget` holds, and at least one."""
@@ -131,15 +136,18 @@ class KnowledgeStore(Library):
         return corpus.excerpts([[chunk for _, n, chunk in closest if n == own] for own in range(len(corpus.files))])
 
 
-def _store(file: LibraryFile, path: Path) -> str:
+def _store(file: LibraryFile, path: Path) -> tuple[str, Sequence[str]]:
+    """The outcome, and what could not be read. Better readers make a file new, as new bytes do."""
     key, digest = _key(path), _digest(path)
+    reading = f"{digest} {readers.VERSION}"
     old = file.documents("key = ?", key)
-    if old and digest and old[0].digest == digest:
-        return "unchanged"
-    document = read(path)
+    if old and digest and old[0].digest == reading:
+        return "unchanged", json.loads(old[0].details)["skipped"]
+    document = readers.read(path)
     texts = [document.text[start:end] for start, end in reduction.split(document.text, CHUNK_TOKENS)]
-    file.put(key, digest, outline(document), texts)
-    return "replaced" if old else "added"
+    is_same_file = bool(old and digest) and old[0].digest.startswith(digest)
+    file.put(key, reading, outline(document), texts, keep_same=is_same_file)
+    return "replaced" if old else "added", document.skipped
 
 
 def _digest(path: Path) -> str:
@@ -153,8 +161,9 @@ def _digest(path: Path) -> str:
 
 def _key(path: Path) -> str:
     """One key however the folder is spelled. A link to a file keeps its own name, which citations show."""
-    return _storable(Path(os.path.realpath(path.parent), path.name))
+    return _escaped(Path(os.path.realpath(path.parent), path.name))
 
 
-def _storable(path: Path) -> str:
+def _escaped(path: Path) -> str:
+    """Names that differ only in bytes that are no text stay different."""
     return str(path).encode(errors="backslashreplace").decode()

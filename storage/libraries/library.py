@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from ...core.errors import InputError
-from .files import LibraryFile, erase_file, open_file
+from .library_file import LibraryFile, delete_file, open_file
 
 if TYPE_CHECKING:
     from langchain_core.embeddings import Embeddings
@@ -37,15 +37,17 @@ class Library:
 
             self._vectors = Vectors(embeddings, vector_store, self.namespace, scrub)
 
-    def forget(self, user: str) -> None:
-        """Erase everything that `user` added, in the vector store too."""
+    def forget(self, user: str) -> Path | None:
+        """Erase everything that `user` added, in the vector store too. Gives the file that held it, if one did."""
         if not user:
             raise InputError("No user was named. Name the user to forget.")
-        if (path := self._path(user)).exists():
-            with open_file(path) as file:
-                if vectors := self._remote(file):
-                    vectors.erase(file)
-            erase_file(path)
+        if not (path := self._path(user)).exists():
+            return None
+        with open_file(path) as file:
+            if vectors := self._remote(file):
+                vectors.erase(file)
+        delete_file(path)
+        return path
 
     def close(self) -> None:
         """A library holds its files only during a call, so nothing is left to release."""
@@ -74,17 +76,21 @@ class Library:
             self._remote(file)
             self._embed(file)
             yield file
+            file.erase()
 
     def _embed(self, file: LibraryFile) -> None:
         if self._vectors:
             self._vectors.update(file)
 
-    def _delete(self, file: LibraryFile, key: str) -> None:
+    def _delete(self, file: LibraryFile, key: str) -> Path:
+        """Each step can be repeated, so a second call finishes what the first could not."""
         vectors = self._remote(file)
         file.delete(key)
         if vectors:
             vectors.purge(file)
         file.unbind()
+        file.erase()
+        return file.path
 
     def _remote(self, file: LibraryFile) -> Vectors | None:
         """The way to the vector store that has a copy of this file, if one has. A change must reach the copy."""

@@ -8,7 +8,7 @@ from functools import partial
 from ... import reduction
 from .corpus import Corpus, Documents
 from .excerpts import Excerpt, Found, cited, select, united
-from .files import CHUNK_TOKENS
+from .library_file import CHUNK_TOKENS
 from .subjects import Subject, names_in, subjects
 
 _CANDIDATE_BUDGETS = 8  # `reduce` chooses among matches of this many times the budget
@@ -80,8 +80,9 @@ class Search:
         certain = [subject for subject in found if subject.is_certain]
         readable = _MOST_READ // len(self.queries) // max(len(found), 2)
         for subject in found:
-            # Where a report names its rivals, it is not giving their figures.
-            objective = _without(query, [name for other in found if other is not subject for name in other.names])
+            # Where a report names its rivals, or itself, it is seldom answering what is asked of them all.
+            told = [each for each in found if each is not subject or (each.is_certain and len(certain) > 1)]
+            objective = _without(query, [name for each in told for name in each.names])
             is_small = corpus.size(subject.documents) <= readable
             candidates = corpus.whole(subject.documents) if is_small else self._matches(objective, subject.documents)
             yield Share(
@@ -104,7 +105,7 @@ class Search:
         mentioning = frozenset().union(
             *(corpus.mentioning(subject.words) - subject.documents for subject in certain if subject.words)
         )
-        return _SAID_ELSEWHERE * len(certain) * bool(mentioning), mentioning
+        return _SAID_ELSEWHERE * bool(mentioning), mentioning
 
     def _matches(self, objective: str, documents: Documents | None) -> list[Excerpt]:
         budget = self.budget // len(self.queries)

@@ -2,6 +2,7 @@
 
 import calendar
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -21,7 +22,7 @@ class Subject:
     strength: float
     words: list[str]
     names: list[str]
-    """Those of the words that are proper names."""
+    """The words of its proper name, if it has one."""
 
     @property
     def is_certain(self) -> bool:
@@ -60,11 +61,19 @@ def _subject(corpus: Corpus, query: str, term: str) -> tuple[DocumentId, Subject
     inside, outside = (sum(m.chunks / m.size for d, m in mentions.items() if (d in own) == side) for side in (1, 0))
     if not titled and inside / len(own) < _CONTRAST * outside / others:
         return None
-    is_name = _is_name(term, query, corpus.sample(term, best))
+    sample = corpus.sample(term, best)
+    names = _full_name(term, sample) if _is_name(term, query, sample) else []
     has_no_case = term.upper() == term
-    if titled or is_name or (has_no_case and about[best] >= _CERTAIN):
-        return best, Subject(own, about[best], [term], [term] if is_name else [])
+    if titled or names or (has_no_case and about[best] >= _CERTAIN):
+        return best, Subject(own, about[best], [term], names)
     return None
+
+
+def _full_name(term: str, text: str) -> list[str]:
+    """The word, and one that mostly stands beside it with a capital too, as "General" does beside "Mills"."""
+    found = re.findall(rf"(?:\b([A-Z]\w+) )?\b(?i:{re.escape(term)})(?=(?: ([A-Z]\w+))?)", text)
+    beside = Counter(word.lower() for pair in found for word in pair if word)
+    return [term, *(word for word, count in beside.items() if 2 * count > len(found) > 2)]
 
 
 def _is_name(term: str, query: str, text: str) -> bool:

@@ -15,7 +15,7 @@ from langchain_core.vectorstores import VectorStore
 
 from ...core.errors import InputError
 from .embedder import CLOSE, Embedder, Floats, reported, sendable
-from .files import Chunk, LibraryFile
+from .library_file import Chunk, LibraryFile
 from .fulltext import IDS_PER_DOCUMENT, among
 from .pinecone import PineconeStore
 

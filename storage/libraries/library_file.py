@@ -7,16 +7,19 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from filelock import FileLock
 
-from ...core.errors import ContextEngineError, InputError
+from ...core.errors import InputError, StorageError
+from ..files import private_database, private_folder, scrub
 from . import fulltext
 
 FORMAT = 1
 CHUNK_TOKENS = 250
+_RETRY = "Free some space on the disk, or close other programs that use the file, then try again"
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 BEGIN;
@@ -103,11 +106,17 @@ class LibraryFile:
         )
         return "".join(text[max(start - at, 0) : end - at] for at, text in rows)
 
-    def put(self, key: str, digest: str, details: str, texts: Sequence[str]) -> None:
-        """Store a document in place of the one with its key: all of it or, after a crash, none."""
+    def put(self, key: str, digest: str, details: str, texts: Sequence[str], *, keep_same: bool = False) -> None:
+        """Store a document in place of the one with its key: all of it or, after a crash, none.
+
+        With `keep_same`, a text that has not changed stays, and with it the vectors that were paid for.
+        """
         with self.transaction():
-            self._delete(key)
             add = self.db.execute
+            if keep_same and [text for _, text in self._stored(key)] == list(texts) != []:
+                add("UPDATE documents SET digest = ?, details = ? WHERE key = ?", (digest, details, key))
+                return
+            self._delete(key)
             row = (key, digest, details, key[::-1])
             document = add("INSERT INTO documents VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
             start = 0
@@ -120,20 +129,41 @@ class LibraryFile:
         with self.transaction():
             self._delete(key)
 
+    def is_erasing(self, key: str) -> bool:
+        """Whether the file may still hold the words of a deleted document of this name."""
+        return self.setting(_mark(key)) is not None
+
+    def erase(self) -> None:
+        """Leave no word of the deleted documents in the search index, the free pages or the log."""
+        marks = self.db.execute("SELECT name, value FROM settings WHERE name GLOB 'erasing *'").fetchall()
+        if marks:
+            self.db.execute("INSERT INTO words (words) VALUES ('optimize')")  # until then, a deletion is one more entry
+            scrub(self.path)
+            self.db.executemany("DELETE FROM settings WHERE name = ? AND value = ?", marks)
+
     def unbind(self) -> None:
         """An emptied file is free to take another model or vector store."""
         used = "SELECT 1 FROM passages UNION ALL SELECT 1 FROM stale"
-        self.db.execute(f"DELETE FROM settings WHERE name != 'id' AND NOT EXISTS ({used})")
+        self.db.execute(f"DELETE FROM settings WHERE name IN ('model', 'vector_store') AND NOT EXISTS ({used})")
+
+    def _stored(self, key: str) -> list[tuple[int, str]]:
+        find = "SELECT p.id, text FROM passages p JOIN documents d ON d.id = document WHERE key = ? ORDER BY start"
+        return self.db.execute(find, (key,)).fetchall()
 
     def _delete(self, key: str) -> None:
         run = self.db.execute
-        old = run("SELECT p.id, text FROM passages p JOIN documents d ON d.id = document WHERE key = ?", (key,))
-        for chunk, text in old.fetchall():
+        run("INSERT OR REPLACE INTO settings SELECT ?, id FROM documents WHERE key = ?", (_mark(key), key))
+        for chunk, text in self._stored(key):
             run("INSERT INTO words (words, rowid, text) VALUES ('delete', ?, ?)", (chunk, fulltext.indexed(text)))
             run("DELETE FROM passages WHERE id = ?", (chunk,))
             run("DELETE FROM vectors WHERE passage = ?", (chunk,))
             run("INSERT OR IGNORE INTO stale SELECT ? FROM settings WHERE name = 'vector_store'", (chunk,))
         run("DELETE FROM documents WHERE key = ?", (key,))
+
+
+def _mark(key: str) -> str:
+    """Notes a deletion until it is erased, without keeping the document's name."""
+    return f"erasing {sha256(Path(key).name.encode()).hexdigest()[:8]}"
 
 
 @contextmanager
@@ -143,11 +173,12 @@ def open_file(path: Path) -> Iterator[LibraryFile]:
         with closing(_connect(path)) as db:
             yield LibraryFile(path, db)
     except sqlite3.DatabaseError as error:
-        remedy = "Check the disk, or delete the file and add its content again."
-        raise ContextEngineError(f"Cannot use the library file {path}: {error}. {remedy}") from error
+        is_damaged = not isinstance(error, sqlite3.OperationalError)
+        remedy = "Restore it, or delete the file and add its content again" if is_damaged else _RETRY
+        raise StorageError(f"This is not done: the library file {path} failed ({error}). {remedy}.") from error
 
 
-def erase_file(path: Path) -> None:
+def delete_file(path: Path) -> None:
     with _lock(path):
         for suffix in ("-wal", "-shm", ""):
             Path(f"{path}{suffix}").unlink(missing_ok=True)
@@ -155,13 +186,14 @@ def erase_file(path: Path) -> None:
 
 def _lock(path: Path) -> FileLock:
     """SQLite's own waiting covers neither the switch to WAL nor a file that is being deleted."""
-    return FileLock(path.with_name("lock"), poll_interval=0.002)
+    return FileLock(path.with_name("lock"), mode=0o600, poll_interval=0.002)
 
 
 def _connect(path: Path) -> sqlite3.Connection:
     try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        private_folder(path.parent)
         with _lock(path):
+            private_database(path)
             db = sqlite3.connect(path, timeout=600, isolation_level=None)
             if not (version := db.execute("PRAGMA user_version").fetchone()[0]):
                 db.executescript(_SCHEMA)
