@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from langchain_core.vectorstores import InMemoryVectorStore
 from toy_embeddings import Topics
@@ -38,6 +40,17 @@ def library(tmp_path):
         ("给交易员看的财报要点", "traders-brief"),
         ("看看这份合同有什么坑", "contract-review"),
         ("整理今天开会的纪要", "meeting-minutes"),
+        ("A 2,500-word sector report", "report"),
+        ("a report for investors on semiconductor stocks", "report"),
+        ("an investment memo", "memo"),
+        ("a memo about the lease, for the board", "memo"),
+        ("写一份三千字的行业研究报告", "report"),
+        ("给投资者写一份投资备忘录", "memo"),
+        ("summarize this annual report", "neutral"),
+        ("总结这份年度报告", "neutral"),
+        ("a poem for investors", "neutral"),
+        ("给董事会写一首诗", "neutral"),
+        ("an essay on market efficiency", "neutral"),
         ("a limerick about the stock market", "neutral"),
         ("写一首关于股票的诗", "neutral"),
         ("write a short, clear summary", "neutral"),
@@ -56,6 +69,25 @@ def test_built_in_blueprints_are_compact_and_need_no_file(library, tmp_path):
     assert max(sizes) <= 150
     library.find("a thriller", user="ana")
     assert not (tmp_path / "home").exists()
+
+
+def test_no_built_in_blueprint_sets_a_length_or_an_audience(library):
+    setting = re.compile(
+        r"\d|\b(?:two|three|five|thirty|seconds|minute|page|terse|bullets|child\w*|leader|friend)\b", re.I
+    )
+    for blueprint in library.blueprints():
+        assert not setting.search(" ".join([blueprint.scene_goal, blueprint.style_guide, *blueprint.structure]))
+
+
+def test_a_replaced_or_removed_blueprint_is_in_no_file(library, tmp_path):
+    def stored():
+        return b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+
+    library.add(HAIKU)
+    library.add(HAIKU.model_copy(update={"description": "A sonnet"}))
+    assert b"haiku" not in stored()
+    assert library.remove("tiny").name == "shared.sqlite"
+    assert b"sonnet" not in stored()
 
 
 def test_an_added_blueprint_is_found_listed_replaced_and_removed(library, tmp_path):
