@@ -85,7 +85,7 @@ def delete(
             names = home.threads.delete_older_than(timedelta(days=older_than), user)
         else:
             home.threads.delete(*names or (), user=user)
-    note(f"Deleted {len(names or ())} thread(s).")
+        note(f"Deleted {len(names or ())} thread(s) from {home.location}.")
 
 
 @profile.command("set")
@@ -106,5 +106,5 @@ def show_profile(user: str) -> None:
 def forget(user: str) -> None:
     """Erase all that is stored for a user: profile, threads, sources, private knowledge and blueprints."""
     with opened_home() as home:
-        home.forget(user)
-    note(f"Erased all that was stored for {user}.")
+        places = home.forget(user)
+    note(f"Erased all that was stored for {user} from {', '.join(places)}.")

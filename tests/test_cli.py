@@ -245,6 +245,12 @@ def test_profiles_libraries_and_agents(cli, files, tmp_path):
     assert "Librarian" in cli("agents").out
 
 
+@pytest.mark.parametrize("arguments", [["profile", "forget", "ana"], ["threads", "delete", "t"]])
+def test_erasing_names_the_database(cli, files, tmp_path, arguments):
+    cli("run", "Who signed?", "-f", "r.txt", "--user", "ana", "--thread", "t")
+    assert str(tmp_path / "home/engine.sqlite") in cli(*arguments).err
+
+
 def test_the_annual_report_gives_a_brief_that_answers_with_pages(cli, public_data):
     out = cli(
         "run", "What drove Services net sales growth in 2022?", "-f", public_data / "files/apple_2022_10k.pdf"
