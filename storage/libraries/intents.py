@@ -15,7 +15,8 @@ _SUBJECT = re.compile(
 _DENIED = re.compile(r"\b(?:not|non|no|without|avoid)[ -](?:too |an? |very )?\w+|(?:不要|不用|避免|非(?!常))太?\w{2}")
 # In "summarize this report", the report is what is read.
 _SOURCE = re.compile(
-    r"(?:\b(?:this|these|the|attached|of|from|summari[sz]e)|['’]s) (?:(?!(?:an?|as|into) )[\w,-]+ ){0,3}?(?:report|memo)"
+    r"(?:\b(?:this|these|the|attached|of|from|summari[sz]e)|['’]s) "
+    r"(?:(?!(?:an?|as|into) )[\w,-]+ ){0,3}?(?:report|memo)"
     r"|(?:[这该本此]|总结|概括|根据|翻译)[^写成，。]{0,10}?(?:报告|备忘录)"
 )
 _NAMES_ITS_FORM = re.compile(r"^(?:\w+ )?(?<!what )(?<!to )an? | for |[一两三五十几写][份篇首个段封则条道]")

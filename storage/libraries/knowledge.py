@@ -15,8 +15,8 @@ from ...core.errors import InputError
 from ...readers.limits import FILE_BYTES
 from .corpus import Corpus, ids_in
 from .excerpts import Excerpt, Found, outline
-from .library_file import CHUNK_TOKENS, LibraryFile
 from .library import Library
+from .library_file import CHUNK_TOKENS, LibraryFile
 from .searching import Search
 
 

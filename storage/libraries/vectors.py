@@ -15,8 +15,8 @@ from langchain_core.vectorstores import VectorStore
 
 from ...core.errors import InputError
 from .embedder import CLOSE, Embedder, Floats, reported, sendable
-from .library_file import Chunk, LibraryFile
 from .fulltext import IDS_PER_DOCUMENT, among
+from .library_file import Chunk, LibraryFile
 from .pinecone import PineconeStore
 
 log = logging.getLogger(__name__)
