@@ -174,7 +174,9 @@ class Toolbox:
         return _result(text or "Nothing relevant is stored. Add documents with `context-engine ingest`.")
 
     async def _work(self, given: RunInputs, tell: Tell) -> types.CallToolResult:
-        files = await from_async(lambda: [path for name in given.files for path in self._files(name)])
+        for name in given.files:
+            self._path(name)
+        files = await from_async(partial(find, given.files, self._folders))
         return await self._run(tell, given.goal, given.thread, files=files)
 
     async def _ask(self, agent: "Agent", given: BaseModel, tell: Tell) -> types.CallToolResult:
@@ -209,13 +211,6 @@ class Toolbox:
         if (given.text is None) == (given.file is None):
             raise InputError("This tool takes one text. Give either `text` or `file`.")
         return Document("text", given.text or "") if given.file is None else read(self._path(given.file))
-
-    def _files(self, name: str) -> list[Path]:
-        """A mistyped name is refused, and not just left out."""
-        self._path(name)
-        if not (found := find([name], self._folders))[0].exists():
-            raise InputError(f"There is no file {name}. Check the path.")
-        return found
 
     def _path(self, name: str) -> Path:
         if not self._folders:

@@ -148,17 +148,13 @@ def json_file(path: Path) -> Any:
 
 
 def run_arguments(files: list[str] | None, plan: str | None, schema: Path | None, fields: str | None) -> dict[str, Any]:
-    given = {"plan": plan_in(plan), "schema": schema_in(schema, fields)}
-    return given | {"files": [each for name in files or () for each in _files_at(name)]}
-
-
-def _files_at(name: str) -> "list[Path] | list[Document]":
-    """Paths, since the engine keeps what it has read. A mistyped name is refused, and not just left out."""
+    """Files stay paths, since the engine keeps what it has read. A mistyped one is refused before the engine loads."""
     from ..readers.folders import find
 
-    if name == "-" or not os.path.lexists((found := find([name]))[0]):
-        return [document(name)]
-    return found
+    given = {"plan": plan_in(plan), "schema": schema_in(schema, fields)}
+    return given | {
+        "files": [file for name in files or () for file in ([document(name)] if name == "-" else find([name]))]
+    }
 
 
 def plan_in(given: str | None) -> Any:

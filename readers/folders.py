@@ -15,8 +15,8 @@ from .files import walk
 def find(names: Iterable[str | Path], folders: Sequence[str | Path] | None = None) -> list[Path]:
     """Each file once, in order. A name is a file, a folder, or a pattern such as `2024/**/*.pdf`.
 
-    A missing file is listed, and reading it says so. A folder or a pattern that gives no file is refused. With
-    `folders`, so is a name that leads outside them, and what is found beneath a name is left out if it does.
+    A name that gives no file is refused. With `folders`, so is one that leads outside them, and what is found beneath
+    a name is left out if it does.
     """
     files: dict[str, Path] = {}
     for name in names:
@@ -27,7 +27,7 @@ def find(names: Iterable[str | Path], folders: Sequence[str | Path] | None = Non
     return list(files.values())
 
 
-def _files(name: str | Path, folders: Sequence[str | Path] | None) -> Iterator[Path]:
+def _files(name: str | Path, folders: Sequence[str | Path] | None) -> Iterable[Path]:
     matches, parts = [inside(name, folders)], Path(name).parts
     plain = list(takewhile(lambda part: glob.escape(part) == part, parts))
     if len(plain) < len(parts) and not os.path.lexists(matches[0]):  # a file may be called `scan[1].pdf`
@@ -37,11 +37,12 @@ def _files(name: str | Path, folders: Sequence[str | Path] | None) -> Iterator[P
             root / match
             for root in _allowed(roots, folders)
             for match in sorted(glob.glob(pattern, root_dir=root, recursive=True))  # noqa: PTH207 (skips hidden files)
-            if not Path(match).name.startswith("~$")
+            if not Path(match).name.startswith("~$") and not (root / match).is_fifo()
         ]
-    found = _allowed(walk(_allowed(matches, folders)), folders)
-    # What a broken link leads to may look like a pattern, which must not be expanded a second time.
-    return (path for path in found if folders is None or os.path.lexists(path) or glob.escape(str(path)) == str(path))
+    elif not os.path.lexists(matches[0]):
+        raise InputError(f"Cannot read {printable(str(name))}: there is no such file. Check the path.")
+    # Following a broken link gives a missing path, which a second search might take for a pattern.
+    return filter(os.path.lexists, _allowed(walk(_allowed(matches, folders)), folders))
 
 
 def _allowed(paths: Iterable[Path], folders: Sequence[str | Path] | None) -> Iterator[Path]:

@@ -24,7 +24,6 @@ def _tree(tmp_path):
         (["in/d*"], ["c.md"]),
         (["in/scan[1].txt"], ["scan[1].txt"]),
         (["in/b.txt", "./in/?.txt"], ["b.txt", "a.txt"]),
-        (["in/gone.txt"], ["gone.txt"]),
     ],
 )
 @pytest.mark.parametrize("folders", [None, ["."]])
@@ -32,10 +31,10 @@ def test_each_file_is_found_once_and_in_order(names, found, folders):
     assert [path.name for path in find(names, folders)] == found
 
 
-@pytest.mark.parametrize("name", ["in/*.pdf", "empty"])
-def test_a_pattern_or_folder_with_no_file_is_refused(name):
+@pytest.mark.parametrize("name", ["in/*.pdf", "empty", "in/gone.txt"])
+def test_a_name_that_gives_no_file_is_refused(name):
     Path("empty").mkdir()
-    with pytest.raises(InputError, match="no files at"):
+    with pytest.raises(InputError, match="Check the path"):
         find([name])
 
 
