@@ -5,7 +5,8 @@
 Right answers are the reference answers of the dev sets, and equations that this script writes from the rows of their
 tables. The evidence is the marked evidence with what `reduce` keeps of the document in 4,000 tokens. A wrong answer
 is a right one with one digit of one figure changed. It is left out if that very figure is in the evidence, which the
-check cannot see, and the share of those is printed.
+check cannot see, and the number of those is printed. "Reference, other" holds digits that its evidence lacks: mostly
+a result with no working and no operands, which the check is meant to send back.
 """
 
 import argparse
@@ -61,12 +62,14 @@ def cases(folder, chance):
         name = path.name.split(".")[0]
         texts = {doc["doc_id"]: doc["text"] for doc in rows(folder / f"{name}.docs.jsonl.gz")}
         for case in rows(path):
-            answer, text = case["answer"] or case["reference"], texts[case["doc_id"]]
+            answer, text = case["answer"] or "", texts[case["doc_id"]]
             if not re.search(r"\d", answer):
                 continue
             marked = "\n".join(text[start:end] for start, end in case["evidence"])
             evidence = "\n".join([case["objective"], marked, reduce(text, case["objective"], 4000).text])
-            yield f"{name}: reference", re.sub(r" \((thousand|million|billion|percent)\)$", r" \1", answer), evidence
+            is_copied = set(FIGURE.findall(answer.replace(",", ""))) <= set(FIGURE.findall(evidence.replace(",", "")))
+            kind = "reference, copied" if is_copied else "reference, other"
+            yield kind, re.sub(r" \((thousand|million|billion|percent)\)$", r" \1", answer), evidence
             if pairs := ROW.findall(marked):
                 a, b = (int(cell.replace(",", "")) for cell in chance.choice(pairs))
                 yield from ((kind, each, evidence) for kind, answers in worked(a, b).items() for each in answers)

@@ -80,6 +80,9 @@ class Side:
     def is_worked(self) -> bool:
         return any(isinstance(node, ast.BinOp) for node in ast.walk(self.tree))
 
+    def value(self, values: Sequence[float]) -> float:
+        return (self.steps(values) or [float("nan")])[-1]
+
     def steps(self, values: Sequence[float]) -> list[float]:
         """The result of each operation on these values of the operands, the whole last. Empty if there is none."""
         results: list[float] = []

@@ -131,11 +131,12 @@ class Evidence:
         value, slack = number.value, number.slack
         if number.is_percent:
             # A table may leave the sign to its header, but a figure with no sign is not taken for one when rounded.
-            return _within(self._percents, value, slack) + (
-                _within(self._bare, value, 0) or [100 * share for share in _within(self._bare, value / 100, 0)]
+            is_cell = _within(self._bare, value / 100, 0) or (
+                _within(self._bare, value, 0) and f"{value}" in self._text
             )
+            return _within(self._percents, value, slack) + ([value] if is_cell else [])
         found = _within(self._values, value, slack)
-        for scale in self.scales if value >= 1000 and (number.scale > 1 or value % 100 == 0) else ():
+        for scale in self.scales if value >= 1000 and (number.scale > 1 or int(value * 100) % 10_000 == 0) else ():
             if value >= scale / 10:
                 found += [cell * scale for cell in _within(self._bare, value / scale, slack / scale)]
         return found

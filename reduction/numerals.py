@@ -124,7 +124,7 @@ def read_number(found: re.Match[str]) -> Iterator[Number]:
         if found["cents"]:
             yield Number(value / 100, 1, half / 100)
         if found["basis"]:  # these are mostly given to the nearest ten
-            yield Number(value / 100, 1, half / (100 if value % 10 else 10), True)
+            yield Number(value / 100, 1, half / (100 if int(value) % 10 else 10), True)
         # A lone letter may be a unit and not a scale, as in "5 m".
         if scale == 1 or found["shared"] or (word.isascii() and len(word) < 3 and " " in found[0]):
             percent = bool(found["percent"])

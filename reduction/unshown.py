@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
-from itertools import accumulate, combinations, permutations
+from itertools import accumulate, combinations, islice, permutations
 
 from .equations import is_year
 from .figures import Figure
@@ -21,7 +21,7 @@ def follows(figure: Figure, beside: Sequence[Figure], scales: set[int]) -> bool:
     """Whether it is a difference, sum, mean, product, ratio or change of the figures beside it."""
     years = [float(other.numbers[0].value) for other in beside if other.numbers and is_year(other)]
     years += [other.dates[0][0] for other in beside if other.dates and other.dates[0][0]]
-    operands = list(dict.fromkeys(other.numbers[0] for other in beside if other.numbers and not is_year(other)))
+    operands = [other.numbers[0] for other in beside if other.numbers and not is_year(other)]
     for number in figure.numbers:
         value, slack = float(number.value), float(number.slack) or 0.5
         if is_year(figure):
@@ -39,15 +39,8 @@ def follows(figure: Figure, beside: Sequence[Figure], scales: set[int]) -> bool:
 
 
 def follows_in_time(figure: Figure, beside: Sequence[Figure], text: str) -> bool:
-    """Whether it is a date or a length of time that follows from the dates beside it and the lengths in the text."""
-    lengths = list(_lengths(text))[:20]
-    if figure.numbers:  # "two years (24 months)"
-        own = [(months, days) for end, months, days in lengths if end == figure.end]
-        return any(
-            end != figure.end and (months, days) in own and text[end:][:3] != text[figure.end :][:3]
-            for end, months, days in lengths
-        )
-    steps = {(months, days) for _, months, days in lengths}
+    """Whether a date follows from a date beside it and a length of time in the text, or from two such lengths."""
+    steps = {(months, days) for _, _, months, days in islice(_lengths(text), 12)}
     steps |= {(a[0] + b[0], a[1] + b[1]) for a, b in combinations(steps, 2)}
     for start in _days(beside):
         for months, days, sign in ((*step, sign) for step in steps for sign in (1, -1)):
@@ -59,6 +52,13 @@ def follows_in_time(figure: Figure, beside: Sequence[Figure], text: str) -> bool
                     if {(y, m, d), (y, m, 0), (0, m, d)} & set(figure.dates):
                         return True
     return False
+
+
+def is_same_length(before: str, text: str) -> bool:
+    """Whether the text opens with a length of time that is also given in another unit: "two years (24 months)"."""
+    lengths = list(_lengths(before + text))
+    own = [length for length in lengths if length[0] == len(before)]
+    return any(other[2:] == length[2:] and other[1] != length[1] for length in own for other in lengths)
 
 
 def _percents(operands: list[Number]) -> Iterator[float]:
@@ -100,10 +100,10 @@ def _days(figures: Sequence[Figure]) -> list[date]:
     return days
 
 
-def _lengths(text: str) -> Iterator[tuple[int, int, int]]:
-    """Each length of time: where its number ends, its months and its days."""
+def _lengths(text: str) -> Iterator[tuple[int, str, int, int]]:
+    """Each length of time: where it starts, its unit, its months and its days."""
     numbers = [(found, number) for found in NUMBER.finditer(text) for number in read_number(found)]
     for found, number in [*numbers, *spelt_numbers(text)]:
         if number.value < 1000 and (unit := _LENGTH.match(text, found.end())):
             months, days = _LENGTHS[unit[1].casefold()]
-            yield found.end(), round(months * number.value), round(days * number.value)
+            yield found.start(), unit[1], round(months * number.value), round(days * number.value)

@@ -1,3 +1,6 @@
+import random
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -42,7 +45,7 @@ RIGHT = [
     "$742 million / 418 million shares = $1.78 per share",
     "Margin = net income 742 / revenue 5,121 = 14.5% - up from 14.1% (689 / 4,900).",
     "2022 revenue − 2021 revenue = 5,121 − 4,900 = 221",
-    "DPO is **92.97 days**.\n\nDPO = 365 × payables / costs\n = 365 × 823.5 / 3,233\n = 92.97\n\n- (856 + 791) / 2 = 823.5",
+    "**92.97 days**.\n\nDPO = 365 × AP / costs\n = 365 × 823.5 / 3,233\n = 92.97\n\n- (856 + 791) / 2 = 823.5",
     "- 742 / 5,121 = 14.5%\n- 689 / 4,900 = 14.1%\n- 14.5% − 14.1% = 0.43 points",
     r"\[ \frac{5{,}121 - 4{,}900}{4{,}900} \times 100 \approx \mathbf{4.5\%} \]",
     r"$$\text{Margin} = \frac{\$742\text{ million}}{\$5,121\text{ million}} = 14.5\%$$",
@@ -107,3 +110,22 @@ SCRAPS = [*"()[]{}=+-−×/^√%$ \n.,x*²", "5,121", "0", "2", "9" * 400, "2022
 @given(st.lists(st.sampled_from(SCRAPS), max_size=30).map("".join) | st.text())
 def test_any_text_can_be_checked(answer):
     assert all(answer[slice(*fault.at)] == fault.text for fault in unverified(answer, EVIDENCE))
+
+
+def test_wrong_figures_and_wrong_sums_put_into_right_answers_are_caught():
+    chance = random.Random(13)
+    rows = [(chance.randint(1000, 99999), chance.randint(1000, 99999)) for _ in range(60)]
+    evidence = "(in millions)\n" + "\n".join(f"Item | {a:,} | {b:,} | {chance.uniform(1, 40):.1f}%" for a, b in rows)
+    caught = []
+    for a, b in rows[:25]:
+        for answer in (
+            f"It was ${a:,} million [#3].",
+            f"It moved {abs(a - b) / b:.1%}: ({a:,} − {b:,}) / {b:,} = {(a - b) / b:.1%}.",
+            f"Together, ${a:,} million + ${b:,} million ≈ ${(a + b) / 1000:.1f} billion.",
+            f"It went from {b:,} to {a:,}, a change of {abs(a - b):,}, or {abs(a - b) / b:.1%}.",
+        ):
+            assert unverified(answer, evidence) == []
+            at = chance.choice([found.start() for found in re.finditer(r"(?<!#)\d", answer)])
+            digit = chance.choice("123456789".replace(answer[at], ""))
+            caught.append(bool(unverified(answer[:at] + digit + answer[at + 1 :], evidence)))
+    assert sum(caught) >= 0.95 * len(caught)

@@ -41,6 +41,13 @@ TABLE = "Net sales (in millions)\nYears ended September 24,\n2022 2021\nServices
         ("Invoice inv-20417 on 10.0.0.7, COVID-19-related.", "files/INV-20417_final.pdf at 10.0.0.7 during COVID-19"),
         ('{"revenue_2022": 1200}', "In 2022 revenue was 1,200."),
         ("ACME had 250 units at 300.", "name,units,price\nACME,250,300"),
+        ("Signed December 19, 2018.", "made this 19t h day of December, 2018"),
+        ("On December 19, 2018 it paid $3 million.", "On Decem ber 19, 2018 it paid 3 mil-\nlion."),
+        ("See §3.2(c).", "(c) The tenant pays.\n\n3.3 Notices"),
+        ("See Section 3.2(c).", "3. Rent\n2. Late payment\n(a) None.\n(c) The tenant pays."),
+        ("In fiscal 2022 and 2021.", "Q4FY22 beat fiscal '21."),
+        ("It has 3 segments: food, health and home.", "Food, health and home."),
+        ("It names 2 risks:\n\n- fire\n- flood", "Fire and flood."),
         ("Version 2.14.1.", "Upgrade to v2.14.1 now."),
     ],
 )
@@ -64,6 +71,9 @@ def test_a_figure_in_another_form_is_supported(summary, source):
         ("Commit a3f9c3.", "Commit a3f9c2.", "a3f9c3"),
         ("Host 10.0.0.8.", "Host 10.0.0.7 has 8 cores.", "10.0.0.8"),
         ('{"amounts": [1200, 999]}', "It was 1,200.", "999"),
+        ("See §4.2(c).", "3.2 Rent\n(c) The tenant pays.", "4.2"),
+        ("It has 4 segments: food, health and home.", "Food, health and home.", "4"),
+        ("It has 12 plants.", "[#12]\nIt has plants.", "12"),
         ("Notice is 45 days.", "Notice is thirty (30) days.", "45"),
     ],
 )
