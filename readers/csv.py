@@ -8,19 +8,19 @@ from collections import Counter
 from ..core.errors import InputError
 from . import limits
 from .document import Content
-from .table import table
+from .table import CELL, ROW, packed_table
 from .text import decode
 
 _EXCEL_HINT = re.compile(r'"?sep=([^\n"])"?\n', re.I)
 
 
 def read_csv(data: bytes, usual: str = ",") -> Content:
-    text = decode(data)
+    text = decode(data).replace(CELL, " ").replace(ROW, " ")
     # The module's limit on a cell is 128 KB, and can only be raised for the whole process.
     csv.field_size_limit(max(csv.field_size_limit(), limits.FILE_BYTES))
     if hint := _EXCEL_HINT.match(text):
-        return table(_rows(text[hint.end() :], hint[1])), ()
-    return table(_rows(text, _separator(text[:65536], usual))), ()
+        return Content(packed_table(_cells(text[hint.end() :], hint[1])))
+    return Content(packed_table(_cells(text, _separator(text[:65536], usual))))
 
 
 def read_tsv(data: bytes) -> Content:
@@ -41,15 +41,17 @@ def _separator(sample: str, usual: str) -> str:
     return best if scores[best] >= 0.5 or (scores[best] >= 0.25 and not scores[usual]) else usual
 
 
-def _rows(text: str, separator: str) -> list[list[str]]:
-    def parse(*, strict: bool) -> list[list[str]]:
-        return list(csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict))
+def _cells(text: str, separator: str) -> str:
+    def parse(*, strict: bool) -> str:
+        rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
+        return ROW.join(map(CELL.join, rows))
 
     try:
-        return parse(strict=True)
+        if '"' in text:
+            return parse(strict=True)
     except csv.Error as error:
-        if separator == "\t":  # Many programs write TSV with no quoting, so a quotation mark is just text.
-            return [line.split("\t") for line in text.split("\n")]
-        if "end of data" in str(error):
-            raise InputError("it ends inside a quoted cell. Close the quote, or export the table again.") from error
-        return parse(strict=False)
+        if separator != "\t":  # Many programs write TSV with no quoting, so there a quotation mark is just text.
+            if "end of data" in str(error):
+                raise InputError("it ends inside a quoted cell. Close the quote, or export it again.") from error
+            return parse(strict=False)
+    return text.replace(separator, CELL).replace("\n", ROW)

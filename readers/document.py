@@ -3,15 +3,26 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from . import limits
 
 Places = tuple[tuple[int, str], ...]
-Content = tuple[str, Places]
 
 _HEADING_OR_FENCE = re.compile(r"^(?:#{1,6}[ \t]+(?P<title>.*)| {0,3}(?P<fence>`{3,}|~{3,})(?P<info>.*))", re.M)
 _FRONT_MATTER = re.compile(r"---\n(?:\w+:.*\n)(?:.*\n){0,100}?---\n")
 _MARKUP = re.compile(r"\[([^\[\]]*)\]\([^()]*\)|\*\*|`| #+$")
+
+
+class Content(NamedTuple):
+    """What a format's reader gives. Its sentences in `skipped` do not name the file yet."""
+
+    text: str
+    places: Places = ()
+    skipped: tuple[str, ...] = ()
+
+    def without(self, *skipped: str) -> "Content":
+        return self._replace(skipped=(*self.skipped, *filter(None, skipped)))
 
 
 @dataclass(frozen=True)
@@ -61,16 +72,35 @@ def tidy(text: str) -> str:
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
+def unread(count: int, thing: str = "picture") -> str:
+    """The sentence for `skipped`, or "" when nothing was."""
+    return f"{count:,} {thing}{' was' if count == 1 else 's were'} not read." if count else ""
+
+
 def by_place(parts: Iterable[tuple[str, str]]) -> Content:
     """Join (place, text) parts, such as pages. An empty part gets no place."""
-    texts, places, offset = [], [], 0
-    for place, part in parts:
-        if text := tidy(part).strip():
+    return joined(Content(tidy(text).strip(), ((0, place),)) for place, text in parts)
+
+
+def joined(parts: Iterable[Content]) -> Content:
+    texts: list[str] = []
+    places: list[tuple[int, str]] = []
+    skipped: list[str] = []
+    offset = 0
+    for part in parts:
+        skipped += part.skipped
+        if text := part.text.rstrip():
             texts.append(text)
-            places.append((offset, place))
+            places += [(offset + start, place) for start, place in part.places if start < len(text)]
             offset += len(text) + 2
             limits.check(offset, limits.CHARACTERS, "characters")
-    return "\n\n".join(texts), tuple(places)
+    return Content("\n\n".join(texts), tuple(places), tuple(dict.fromkeys(skipped)))
+
+
+def under(name: str, content: Content) -> Content:
+    """Content as a part of something larger, such as an attachment: each of its places begins with the name."""
+    places = [(offset, f"{name}, {place}") for offset, place in content.places]
+    return content._replace(places=tuple(places if places and not places[0][0] else [(0, name), *places]))
 
 
 def by_heading(text: str) -> Content:
@@ -86,4 +116,4 @@ def by_heading(text: str) -> Content:
             fence = "" if "`" in line["info"] else line["fence"]
         elif title := _MARKUP.sub(r"\1", line["title"]).strip():
             places.append((line.start(), title))
-    return text, tuple(places)
+    return Content(text, tuple(places))

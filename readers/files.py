@@ -1,33 +1,14 @@
-"""Finding files, and choosing the reader for each."""
+"""Finding files, and reading each into a `Document`."""
 
 import os
 from collections.abc import Iterable, Iterator
-from importlib import import_module
 from pathlib import Path
 from typing import BinaryIO
 
 from ..core.errors import InputError
 from . import limits
-from .document import Content, Document, printable
-from .plain import plain_places
-
-# Suffix: module and function. They are named, not imported, so a format's library loads only when it is needed.
-_READERS = {
-    ".pdf": "pdf.read_pdf",
-    ".docx": "docx.read_docx",
-    ".pptx": "pptx.read_pptx",
-    ".csv": "csv.read_csv",
-    ".tsv": "csv.read_tsv",
-    ".json": "json.read_json",
-    **dict.fromkeys([".xlsx", ".xlsm"], "xlsx.read_xlsx"),
-    **dict.fromkeys([".html", ".htm", ".xhtml"], "html.read_html"),
-    **dict.fromkeys([".md", ".markdown"], "text.read_markdown"),
-}
-_SAVE_AS = {
-    **dict.fromkeys([".doc", ".docm", ".odt", ".rtf", ".pages"], ".docx"),
-    **dict.fromkeys([".xls", ".xlsb", ".ods", ".numbers"], ".xlsx"),
-    **dict.fromkeys([".ppt", ".pptm", ".odp"], ".pptx"),
-}
+from .document import Document, printable
+from .formats import content
 
 
 def read(path: str | Path) -> Document:
@@ -40,7 +21,7 @@ def read(path: str | Path) -> Document:
 
 
 def read_bytes(data: bytes, name: str) -> Document:
-    """Read a file's content. The suffix of `name` gives the format."""
+    """Read a file's content. Where the content does not tell its format, the suffix of `name` does."""
     try:
         return _document(data, Path(name).name)
     except InputError as error:
@@ -74,30 +55,10 @@ def load(path: Path) -> bytes:
 
 def _document(data: bytes, name: str) -> Document:
     limits.check(len(data), limits.FILE_BYTES, "bytes")
-    if not data:
-        raise InputError("it is empty. Give a file that holds text.")
-    text, places = _content(data, Path(name).suffix.lower())
-    if not text or text.isspace():
-        raise InputError("it holds no text. Give a file that does.")
-    return Document(name.encode(errors="replace").decode(), text, places or plain_places(text))
-
-
-def _content(data: bytes, suffix: str) -> Content:
-    if suffix in _SAVE_AS:
-        raise InputError(f"the {suffix} format is not supported. Save it as {_SAVE_AS[suffix]}.")
-    if data.startswith(b"%PDF-"):  # Piped in, or downloaded without a suffix.
-        suffix = ".pdf"
-    module, function = _READERS.get(suffix, "text.read_text").split(".")
-    reader = getattr(import_module(f".{module}", __package__), function)
-    try:
-        content: Content = reader(data)
-    except (InputError, MemoryError):
-        raise
-    except RecursionError as error:
-        raise InputError("it is nested too deeply. Flatten it, or save it as plain text.") from error
-    except Exception as error:  # The parsers raise errors of every type on a damaged file.
-        raise InputError(f"it is damaged, cut off or not a {suffix} file. Save or download it again.") from error
-    return content
+    with limits.one_file():
+        text, places, skipped = content(data, name)
+    name = name.encode(errors="replace").decode()
+    return Document(name, text, places, tuple(printable(f"{name}: {sentence}") for sentence in skipped))
 
 
 def walk(paths: Iterable[str | Path]) -> Iterator[Path]:

@@ -6,16 +6,26 @@ from lxml import etree
 
 from ..core.errors import InputError
 from . import limits
-from .document import Content, by_heading, heading, one_line, paragraphs
+from .document import Content, by_heading, heading, one_line, paragraphs, unread
+from .marks import PLAIN, Look, Stretch, without_private, written
+from .office.numbering import spell
 from .table import table
-from .text import decode
+from .text import decode_declared
 
 Element = etree._Element
 
-_UNSEEN = {"title", "script", "style", "template", "svg", "nav", "select", "iframe", "annotation", "rt"}
+_UNSEEN = {"title", "script", "style", "template", "svg", "nav", "iframe", "annotation", "rt"}
 _MENU_ROLES = {"navigation", "menu", "menubar", "search", "contentinfo"}
 _MENU_NAME = re.compile(r"nav|menu|sidebar|breadcrumb|footer|header|skip|share|\btoc\b|table-of-contents", re.I)
 _NOT_SHOWN = re.compile(r"display\s*:\s*none", re.I)
+_CHARSET = re.compile(rb"""(?i)<(?:meta[^<>]+charset|\?xml[^<>]+encoding)\s*=\s*["']?([\w-]+)""")
+_STRUCK = re.compile(r"(?i)text-decoration[\w-]*\s*:[^;]{0,40}line-through")
+_RAISED = re.compile(r"(?i)vertical-align\s*:\s*super|relative\s*;\s*top\s*:\s*-")
+_CHANGES = {"del": "deleted", "ins": "inserted", "s": "struck", "strike": "struck"}
+_LEVELS = {"sup": "^", "sub": "_"}
+# MathML: what stands before, between and after the parts.
+_MATH = {"mfrac": ("(", ")/(", ")"), "msqrt": ("√(", "", ")"), "mroot": ("(", ")^(1/", ")"), "msup": ("", "^(", ")")}
+_MATH |= {"msub": ("", "_(", ")"), "msubsup": ("(", ", ", ")")}
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _BLOCKS = {"p", "div", "section", "article", "main", "aside", "header", "footer", "blockquote", "figure", "figcaption"}
 _BLOCKS |= {"ul", "ol", "dl", "dt", "dd", "details", "summary", "address", "form", "fieldset", "center", "hr", "button"}
@@ -23,29 +33,71 @@ _BLOCKS |= {"table", "caption", "tr", "td", "th"}
 
 
 def read_html(data: bytes) -> Content:
-    # Browsers show what follows these end tags; libxml2 drops some of it.
-    source = re.sub(r"(?i)</(?:body|html)\s*>", "", decode(data))
+    content, pictures = web_page(data)
+    if not content.text and re.search(rb"(?i)<script", data):
+        raise InputError("it holds no text until its scripts run. Print it to PDF from a browser.")
+    return content.without(unread(pictures))
+
+
+def web_page(
+    data: bytes, styles: str = "", charset: str | None = None, is_message: bool = False
+) -> tuple[Content, int]:
+    """A page's content, and how many pictures it shows. All of a message is content, its footer too."""
+    declared = _CHARSET.search(data[:4096])
+    source = decode_declared(data, charset or (declared[1].decode() if declared else None))
+    limits.check(source.count("<"), limits.XML_TAGS, "tags")
+    # Browsers show what follows these end tags; libxml2 drops some of it. XHTML may close any tag in itself.
+    source = re.sub(r"(?i)</(?:body|html)\s*>|<(?:title|script|style)\b[^<>]*/>", "", source)
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     root = etree.fromstring(source.encode(), parser)
     if parser.error_log.filter_from_fatals():  # It stops at its depth limit and returns what it has.
         raise RecursionError
     if root is None:
-        return "", ()
-    title = heading(1, root.findtext("head/title") or "")
+        return Content(""), 0
+    _restyle(root, styles + "".join(style.text or "" for style in root.iter("style")), is_message)
+    title = "" if styles or is_message else heading(1, root.findtext("head/title") or "")
     mains = [main for main in root.xpath("//main | //*[@role='main']") if main.get("hidden") is None]
-    text = (_text(mains[0]) if len(mains) == 1 else "") or _text(root)
-    if not text and root.find(".//script") is not None:
-        raise InputError("it holds no text until its scripts run. Print it to PDF from a browser.")
+    if len(mains) == 1 and not is_message and (text := _text(mains[0])):
+        root = mains[0]
+    else:
+        text = _text(root)
     has_title = text.startswith("# ") or "\n# " in text
-    return by_heading(text if has_title or not text else paragraphs([title, text]))
+    pictures = sum(min(_number(i, "width", 999), _number(i, "height", 999)) > 96 for i in root.iter("img"))
+    return by_heading(without_private(text if has_title or not text else paragraphs([title, text]))), pictures
 
 
-def _text(element: Element) -> str:
-    return paragraphs(_blocks(element))
+def _restyle(root: Element, styles: str, is_message: bool) -> None:
+    """Give each element a `look`, from its tag, its own style, or a plain rule for its class."""
+    rules: dict[str, str] = {}
+    for rule in styles.split("}"):
+        selectors, _, style = rule.rpartition("{")
+        if _STRUCK.search(style) or _RAISED.search(style):
+            rules |= dict.fromkeys(re.findall(r"(?:^|,|\*/)\s*\w*\.([\w-]+)\s*(?=,|$)", selectors[-999:]), style)
+    for element in root.xpath("//*[@style or @class]" if rules else "//*[@style]"):
+        style = ";".join(
+            [element.get("style", ""), *(rules.get(name, "") for name in element.get("class", "").split())]
+        )
+        if _STRUCK.search(style):
+            element.set("data-look", "s")
+        elif _RAISED.search(style) and element.tag in ("span", "font", "a"):
+            element.set("data-look", "sup")
+    for element in root.iter("footer") if is_message else ():
+        element.tag = "div"
 
 
-def _blocks(element: Element) -> list[str]:
-    page = _Page()
+def _text(element: Element, look: Look = PLAIN) -> str:
+    return paragraphs(_blocks(element, look))
+
+
+def _look(element: Element, outer: Look) -> Look:
+    tag = element.get("data-look") or str(element.tag)
+    if tag in _CHANGES or tag in _LEVELS:
+        return Look(_CHANGES.get(tag, outer.change), _LEVELS.get(tag, outer.level))
+    return outer
+
+
+def _blocks(element: Element, look: Look) -> list[str]:
+    page = _Page(look)
     page.add_children(element)
     page.end_paragraph()
     return page.blocks
@@ -54,43 +106,51 @@ def _blocks(element: Element) -> list[str]:
 class _Page:
     """Collects finished blocks, and the pieces of the paragraph in progress."""
 
-    def __init__(self) -> None:
+    def __init__(self, look: Look) -> None:
         self.blocks: list[str] = []
-        self._pieces: list[str] = []
+        self._pieces: list[Stretch] = []
+        self._look = look
         self._marker = ""
 
     def end_paragraph(self) -> None:
         if self._pieces:
-            if text := "\n".join(map(one_line, "".join(self._pieces).split("\n"))).strip():
+            if text := "\n".join(map(one_line, written(self._pieces).split("\n"))).strip():
                 self.blocks.append(self._marker + text)
                 self._marker = ""
             self._pieces.clear()
 
     def add_children(self, parent: Element) -> None:
         if parent.text:
-            self._pieces.append(parent.text.replace("\n", " "))
+            self._pieces.append((self._look, parent.text.replace("\n", " ")))
         number = _number(parent, "start") - 1
         for child in parent:
             if child.tag == "li":
                 number = _number(child, "value", default=number + 1)
             if not _is_clutter(child):
-                self._add(child, f"{number}. " if parent.tag == "ol" else "- ")
+                outer, self._look = self._look, _look(child, self._look)
+                self._add(child, spell(number, parent.get("type", "")) + ". " if parent.tag == "ol" else "- ")
+                self._look = outer
             if child.tail:
-                self._pieces.append(child.tail.replace("\n", " "))
+                self._pieces.append((self._look, child.tail.replace("\n", " ")))
 
     def _add(self, element: Element, marker: str) -> None:
         tag = element.tag
         if tag == "br":
-            self._pieces.append("\n")
+            self._pieces.append((self._look, "\n"))
+        elif tag in ("input", "select"):
+            self._pieces.append((self._look, _field(element)))
+        elif tag in _MATH:
+            before, between, after = _MATH[tag]
+            self._pieces.append((self._look, before + between.join(map(_text, element)) + after))
         elif tag in _HEADINGS:
-            self._add_blocks(heading(_HEADINGS[tag], _text(element).strip("#¶\u200b ")))
+            self._add_blocks(heading(_HEADINGS[tag], _text(element, self._look).strip("#¶\u200b ")))
         elif tag == "pre":
             for line_break in element.iter("br"):
                 line_break.tail = "\n" + (line_break.tail or "")
             code = "".join(map(str, element.itertext())).strip("\n")
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", code))])
             self._add_blocks(f"{fence}\n{code}\n{fence}" if code.strip() else "")
-        elif tag == "table" and (tables := _tables(element)):
+        elif tag == "table" and (tables := _tables(element, self._look)):
             self._add_blocks(*tables)
         elif tag in _BLOCKS or tag == "li":
             self.end_paragraph()
@@ -99,13 +159,23 @@ class _Page:
             self.end_paragraph()
             self._marker = "" if tag == "li" else self._marker
         else:
-            if tag == "sup" and (element.text or " ").lstrip("-−")[:1].isdigit():
-                self._pieces.append("^")  # 10^6 must not read as 106.
             self.add_children(element)
 
     def _add_blocks(self, *texts: str) -> None:
         self.end_paragraph()
         self.blocks += texts
+
+
+def _field(element: Element) -> str:
+    """What was entered in a form's field."""
+    kind = element.get("type", "text").lower()
+    if element.tag == "select":
+        return "".join(f" {option.text or ''} " for option in element.iterfind(".//option[@selected]"))
+    if kind in ("checkbox", "radio"):
+        return "☐ " if element.get("checked") is None else "☑ "
+    return (
+        "" if kind in ("hidden", "password", "submit", "button", "reset", "image") else f" {element.get('value', '')} "
+    )
 
 
 def _is_clutter(element: Element) -> bool:
@@ -138,7 +208,7 @@ def _number(element: Element, attribute: str, default: int = 1) -> int:
     return int(value) if value.isdecimal() and len(value) < 10 else default
 
 
-def _tables(element: Element) -> list[str]:
+def _tables(element: Element, look: Look) -> list[str]:
     """The table, then the tables inside its cells. Nothing when it only lays the page out."""
     rows = element.xpath("thead/tr") + element.xpath("tr | tbody/tr | form/tr") + element.xpath("tfoot/tr")
     cells = [[cell for cell in row.iterchildren("td", "th") if not _is_clutter(cell)] for row in rows]
@@ -160,7 +230,7 @@ def _tables(element: Element) -> list[str]:
         for cell in [] if _is_clutter(tr) else row:
             while column in line:
                 column += 1
-            blocks = _blocks(cell)
+            blocks = _blocks(cell, _look(cell, _look(tr, look)))
             nested += (block for block in blocks if _is_table(block))
             text = " ".join(block for block in blocks if not _is_table(block))
             last = index + _number(cell, "rowspan") - 1

@@ -1,11 +1,12 @@
-"""JSON, laid out with a record on each line. Numbers keep their spelling, and no character stays escaped needlessly."""
+"""JSON, with a record on each line, numbers as spelled and no needless escapes; and Jupyter notebooks."""
 
 import json
 import re
 from json.encoder import encode_basestring
+from typing import Any
 
 from ..core.errors import InputError
-from .document import Content, tidy
+from .document import Content, by_place, paragraphs, tidy, unread
 from .text import decode
 
 _NEXT_VALUE = re.compile(r"\S")
@@ -28,7 +29,29 @@ def read_json(data: bytes) -> Content:
                 "Correct it, or rename it to .txt to read it as it is."
             ) from error
         values.append(_layout(value))
-    return tidy("\n".join(values)), ()
+    return Content(tidy("\n".join(values)))
+
+
+def read_notebook(data: bytes) -> Content:
+    notebook = json.loads(decode(data))
+    cells = (
+        notebook["cells"] if "cells" in notebook else [c for sheet in notebook["worksheets"] for c in sheet["cells"]]
+    )
+    outputs = [output.get("data", output) for cell in cells for output in cell.get("outputs", ())]
+    pictures = sum(any(kind.startswith("image/") for kind in output) for output in outputs)
+    return by_place((f"cell {number}", _cell(cell)) for number, cell in enumerate(cells, 1)).without(unread(pictures))
+
+
+def _cell(cell: dict[str, Any]) -> str:
+    source = "".join(cell.get("source") or cell.get("input") or "")
+    blocks = [f"```\n{source}\n```" if cell.get("cell_type") == "code" and source.strip() else source]
+    for output in cell.get("outputs", ()):
+        shown = output.get("data", {})
+        text = "".join(output.get("text") or shown.get("text/markdown") or shown.get("text/plain") or "")
+        if "ename" in output:
+            text = f"{output['ename']}: {output.get('evalue', '')}"
+        blocks.append(text and f"Output:\n{text}")
+    return paragraphs(blocks)
 
 
 def _layout(value: object) -> str:

@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from .document import Places
+from .document import Content, Places, by_heading, joined, paragraphs
 
 # Each place costs a label in a request, so short pieces share one. A long piece is cut, so that it can be looked up.
 _SHORT_CLAUSE, _SHORT_TURN, _LONG, _TOO_LONG_FOR_A_NAME = 60, 300, 2000, 12_000
@@ -69,6 +69,14 @@ def plain_places(text: str) -> Places:
             places.append((start, ", ".join(filter(None, parts))))
             line += stretch.count("\n")
     return tuple(places) if len(places) > 1 else ()
+
+
+def by_section(blocks: Iterable[str], notes: Iterable[str] = ()) -> Content:
+    """A word processor's document. Many have no heading but their title, and are cited by their clauses."""
+    body = by_heading(paragraphs(blocks))
+    if len(body.places) < 3 and len(plain := plain_places(body.text)) > len(body.places):
+        body = Content(body.text, plain)
+    return joined([body, Content(paragraphs(notes), ((0, "notes"),) if body.places else ())])
 
 
 def _turns(lined: str) -> list[_Piece]:

@@ -8,27 +8,60 @@ from . import limits
 from .document import one_line
 
 _FIGURE = re.compile(r"(?!(?:19|20)\d\d$)[-+(]?[$€£¥]?\d[\d.,]*[%)]?$")
+# A large table is handled as one string with these separators, which is many times as fast as a list of cells.
+CELL, ROW = "\x1f", "\x1e"
+_ASCII_SPACES = "\t\n\r\v\f\x1c\x1d"
+_SPACES = _ASCII_SPACES + "\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 
 
 def table(rows: Iterable[Sequence[str]]) -> str:
     """Lay out rows of cells, without the rows and columns that are empty."""
     given = list(rows)
-    # A merged cell or a shared string repeats, so a small file can hold a vast table.
+    # A merged cell repeats, so a small file can hold a vast table.
     limits.check(sum(map(len, chain.from_iterable(given))), limits.CHARACTERS, "characters")
-    body = [row for cells in given if any(row := [" ".join(cell.split()) for cell in cells])]
-    start = _header_index(body)
-    titles = [one_line(" ".join(row)) for row in body[:start]]
-    del body[:start]
-    width = max(map(len, body), default=0)
-    limits.check(width * len(body), limits.TABLE_CELLS, "cells in a table")
-    for row in body:
-        row.extend([""] * (width - len(row)))
-    used = [column for column in range(width) if any(row[column] for row in body)]
-    if len(used) < width:
-        body = [[row[column] for column in used] for row in body]
-    if len(body) > 2 and (header := _joint_header(*body[:3])):
-        body[:2] = [header]
-    return "\n".join([*titles, *map(_line, body)])
+    return packed_table(ROW.join(CELL.join(map(one_line, row)) for row in given))
+
+
+def packed_table(cells: str) -> str:
+    """The same for cells that are joined by `CELL`, in rows that are joined by `ROW`."""
+    rows = [row for row in _trimmed(cells).split(ROW) if row.strip(CELL)]
+    start = _header_index([row.split(CELL) for row in rows[:30]])
+    titles = [one_line(row) for row in rows[:start]]
+    if not (rows := _squared(rows[start:])):
+        return ""
+    if len(rows) > 2 and (header := _joint_header(*(row.split(CELL) for row in rows[:3]))):
+        rows[:2] = [CELL.join(header)]
+    body = ROW.join(rows).replace("|", "\\|").replace(CELL, " | ").replace(ROW, " |\n| ")
+    return "\n".join([*titles, f"| {body} |"])
+
+
+def row_line(cells: Iterable[str]) -> str:
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+
+
+def _trimmed(cells: str) -> str:
+    for space in _ASCII_SPACES if cells.isascii() else _SPACES:
+        cells = cells.replace(space, " ")
+    if "  " in cells:
+        cells = re.sub("  +", " ", cells)
+    for separator in CELL, ROW:
+        cells = cells.replace(" " + separator, separator).replace(separator + " ", separator)
+    return cells.strip(" ")
+
+
+def _squared(rows: list[str]) -> list[str]:
+    """Rows of one width, without the columns that are empty."""
+    counts = [row.count(CELL) for row in rows]
+    last = max(counts, default=0)
+    limits.check((last + 1) * len(rows), limits.TABLE_CELLS, "cells in a table")
+    if min(counts, default=0) < last:
+        rows = [row + CELL * (last - count) for row, count in zip(rows, counts, strict=True)]
+    empty = set(range(last + 1))
+    for row in rows:
+        cells = row.split(CELL)
+        if not (empty := {column for column in empty if not cells[column]}):
+            return rows
+    return [CELL.join([cell for column, cell in enumerate(row.split(CELL)) if column not in empty]) for row in rows]
 
 
 def has_figures(row: Iterable[str]) -> bool:
@@ -38,7 +71,7 @@ def has_figures(row: Iterable[str]) -> bool:
 
 def _header_index(rows: list[list[str]]) -> int:
     """Rows above the header fill a single cell, or two when they are notes such as "Exported: | today"."""
-    filled = [[column for column, cell in enumerate(row) if cell] for row in rows[:30]]
+    filled = [[column for column, cell in enumerate(row) if cell] for row in rows]
     widest = max(filled, key=len, default=[])
     if len(widest) < 2:
         return 0
@@ -55,6 +88,8 @@ def _joint_header(upper: list[str], lower: list[str], data: list[str]) -> list[s
     if "" not in upper[1:] or not all(lower[1:]) or has_figures(lower) or not has_figures(data):
         return None
     has_corner = len({upper[0], lower[0]} - {""}) < 2  # one label for the first column, on either row
+    if not has_corner and upper[1] and not any(upper[upper.index("") :]):
+        return None  # A header that stops short, over a row of data that has no figures.
     corner, groups = (upper[:1], upper[1:]) if has_corner else ([], upper)
     if not (groups[0] or groups[-1]) or not (has_corner or upper.count("") * 3 >= len(upper)):
         return None
@@ -62,10 +97,3 @@ def _joint_header(upper: list[str], lower: list[str], data: list[str]) -> list[s
     name = ""
     groups = [name := cell or name for cell in groups[::step]][::step]
     return [": ".join(dict.fromkeys(filter(None, pair))) for pair in zip(corner + groups, lower, strict=True)]
-
-
-def _line(row: list[str]) -> str:
-    line = " | ".join(row)
-    if line.count("|") >= len(row):
-        line = " | ".join(cell.replace("|", "\\|") for cell in row)
-    return f"| {line} |"

@@ -1,41 +1,50 @@
 """Plain text and Markdown, and the step from bytes to text that all text formats share."""
 
-import math
+import codecs
 import re
+from contextlib import suppress
 
 from ..core.errors import InputError
 from .document import Content, by_heading, tidy
 
-_TWO_HIGH_BYTES = re.compile(rb"[\x81-\xfe][0-9]?[\x81-\xfe]")
-_NOT_WESTERN = re.compile(r"[À-ÿ]{6}|Ã[¡-¿]|â€")  # another alphabet, or damaged UTF-8
-_CONTROL = re.compile(r"[\x00-\x07\x0e-\x1a\x1c-\x1e]")
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "big5hkscs", "cp932"]
+_ENCODINGS += ["euc_jis_2004", "iso2022_jp_2", "cp949", "cp1250", "cp1251", "cp1252", "cp1253", "cp1255", "cp1256"]
+_ENCODINGS += ["koi8-r"]
+_NOT_ASCII = re.compile(rb"[\x80-\xff]")
+# Senders name an old standard and use the larger one that replaced it, as browsers know.
+_SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950", "shift_jis": "cp932", "euc_kr": "cp949"}
 
 
 def decode(data: bytes) -> str:
     """The text that the bytes hold, with Unix line ends."""
-    from charset_normalizer import from_bytes
+    import chardet
 
-    # A lone accent and the letter after it also spell a rare Chinese character, and the library prefers that reading.
-    chinese = ["gb18030"] if not data.isascii() and _TWO_HIGH_BYTES.search(data) else []
-    encodings = ["utf_8", "utf_16", "utf_32", "cp1252", *chinese]
-    matches = from_bytes(data, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False)
-    # Valid Unicode is no accident, however odd its text looks.
-    match = next((m for m in matches if m.encoding.startswith("utf")), matches.best())
-    if match is None or _is_garbled(str(match), match.encoding):
-        raise InputError("it is neither a known format nor text in a known encoding. Save it as PDF or UTF-8 text.")
-    return tidy(str(match).removeprefix("\ufeff"))
+    # The library judges by the start of what it is given, and a table's first accent may be far down.
+    clue = 0 if data.isascii() else next(_NOT_ASCII.finditer(data)).start()
+    guesses = chardet.detect_all(
+        data[max(clue - 1000, 0) // 4 * 4 :], ignore_threshold=True, include_encodings=_ENCODINGS, compat_names=False
+    )
+    # With little to go on it ranks the code pages almost alike, and £3 would read as Ł3.
+    best = max(guesses, key=lambda guess: guess["confidence"] * (2 if guess["encoding"] == "cp1252" else 1))
+    try:
+        return tidy(data.decode(best["encoding"] or "utf-8").removeprefix("\ufeff"))
+    except UnicodeError as error:
+        raise InputError(
+            "it is neither a known format nor text in a known encoding. Save it as PDF or UTF-8 text."
+        ) from error
 
 
-def _is_garbled(text: str, encoding: str) -> bool:
-    """Nearly any bytes decode as Windows-1252, so the result has to look like text. A stray NUL does."""
-    start = text[:8192]
-    if encoding == "cp1252" and _NOT_WESTERN.search(start):
-        return True
-    return len(_CONTROL.findall(start)) > 2 + len(start) // 20
+def decode_declared(data: bytes, charset: str | None) -> str:
+    """Text that names its charset, as a web page or an e-mail does. A name that is wrong is passed over."""
+    with suppress(LookupError, ValueError):
+        name = codecs.lookup(charset or "").name
+        if name not in ("ascii", "iso8859-1", "cp1252"):  # These are also what a program says when it does not know.
+            return tidy(data.decode(_SUPERSETS.get(name, name)).removeprefix("\ufeff"))
+    return decode(data)
 
 
 def read_text(data: bytes) -> Content:
-    return decode(data), ()
+    return Content(decode(data))
 
 
 def read_markdown(data: bytes) -> Content:

@@ -47,7 +47,7 @@ def test_unicode_is_never_misread(text, encoding):
     assert decode(text.encode(encoding)) == text
 
 
-def test_fault_03_a_nul_is_text_and_a_lone_surrogate_is_replaced():
+def test_a_nul_is_text_and_a_lone_surrogate_is_replaced():
     assert text_of("a\0b <|endoftext|>", "log") == "a\0b <|endoftext|>"
     assert text_of('"a\\ud800b"', "x.json") == '"a\ufffdb"'
 
@@ -157,9 +157,9 @@ def test_a_web_table_keeps_its_spans_even_inside_a_layout_table():
     [
         ("a.txt", b"", "empty"),
         ("a.txt", b" \n", "no text"),
-        ("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\1\0\0\0\1", "known format"),
-        ("a.txt", "Отчёт о продажах за прошлый год".encode("cp1251"), "known encoding"),
-        ("a.rtf", b"{\\rtf1 Hello}", "Save it as .docx"),
+        ("a.bin", bytes(range(256)) * 9, "known format"),
+        ("a.rtf", b"{\\rtf1 Hello", "cut off"),
+        ("a.heic", b"\0\0\0\x18ftypheic", "Save it as JPEG"),
         ("a.csv", b'a,b\n1,"cut', "quoted cell"),
         ("a.json", b'{"a": [1,', "line 1"),
         ("a.json", b"[" * 100_000, "nested"),
@@ -167,10 +167,10 @@ def test_a_web_table_keeps_its_spans_even_inside_a_layout_table():
         ("a.html", b"<div id=app></div><script src=app.js></script>", "scripts"),
         ("a.pdf", pdf([(72, 700, "Text")])[:-40], "cut off"),
         ("a.pdf", pdf([(72, 700, "Text")], encrypt="secret"), "encrypted"),
-        ("a.pdf", pdf([]), "OCR"),
+        ("a.pdf", pdf([]), "no text"),
         ("a.docx", saved(word())[:2000], "cut off"),
-        ("a.docx", saved(workbook([[1]])), "not a .docx"),
-        ("a.xlsx", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600), "encrypted"),
+        ("a.docx", b"Not Found", "not a .docx"),
+        ("a.xlsx", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600), "damaged"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -31,7 +31,7 @@ def test_word_headings_are_places_and_a_footer_stands_once():
     assert [place for _, place in result.places] == ["Terms", "Notice", "notes"]
 
 
-def test_word_keeps_insertions_controls_text_boxes_and_footnotes_but_not_deletions():
+def test_word_keeps_tracked_changes_controls_text_boxes_and_footnotes():
     box = f"<w:txbxContent><w:p>{run('Boxed')}</w:p></w:txbxContent>"
     document = word(
         f"<w:p>{run('Pay in ')}<w:del><w:r><w:delText>60</w:delText></w:r></w:del><w:ins>{run('30')}</w:ins>",
@@ -42,7 +42,9 @@ def test_word_keeps_insertions_controls_text_boxes_and_footnotes_but_not_deletio
     notes = f'<w:footnotes {WORD_NAMESPACES}><w:footnote w:id="2"><w:p>{run("Days")}</w:p></w:footnote></w:footnotes>'
     part = Part(PackURI("/word/footnotes.xml"), CONTENT_TYPE.WML_FOOTNOTES, notes.encode(), document.part.package)
     document.part.relate_to(part, RELATIONSHIP_TYPE.FOOTNOTES)
-    assert read_bytes(saved(document), "a.docx").text == "Pay in 30[^2]\n\nBoxed\n\nSigned\n\n[^2]: Days"
+    assert read_bytes(saved(document), "a.docx").text == (
+        "Pay in {deleted: 60}{inserted: 30}[^2]\n\nBoxed\n\nSigned\n\n[^2]: Days"
+    )
 
 
 def test_word_powers_and_fractions_do_not_become_other_numbers():

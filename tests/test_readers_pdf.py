@@ -1,4 +1,5 @@
 import io
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -81,7 +82,9 @@ def test_wrapped_lines_join_and_two_columns_stay_apart():
     ]
 
 
-def test_a_scan_is_refused_and_a_scanned_page_among_others_is_marked():
+def test_without_the_extra_a_scan_is_refused_and_a_scanned_page_among_others_is_reported(monkeypatch):
+    monkeypatch.setitem(sys.modules, "rapidocr", None)
+
     def scan(*, cover):
         canvas = Canvas(io.BytesIO())
         if cover:
@@ -91,9 +94,11 @@ def test_a_scan_is_refused_and_a_scanned_page_among_others_is_marked():
         canvas.drawString(72, 20, "Scanned by phone")
         return canvas.getpdfdata()
 
-    with pytest.raises(InputError, match="OCR"):
+    with pytest.raises(InputError, match=r'scan.* pip install "\.\[ocr\]"'):
         read_bytes(scan(cover=False), "a.pdf")
-    assert read_bytes(scan(cover=True), "a.pdf").text.endswith("its text was not read.)")
+    document = read_bytes(scan(cover=True), "a.pdf")
+    assert document.text.endswith("its text was not read.)")
+    assert document.skipped[0].startswith("a.pdf: the scan on p. 2 was not read. That needs the ocr extra.")
 
 
 def test_threads_read_at_the_same_time():

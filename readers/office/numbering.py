@@ -3,12 +3,13 @@
 import re
 from collections import defaultdict
 
-from .office import Element
+from .package import Element
 
 W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 
 _ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}
 _ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
+_BY_FIRST = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman", "一": "chineseCounting"}
 _CHINESE = ["", *"一二三四五六七八九"]
 
 
@@ -53,12 +54,14 @@ class Numbering:
 
         def number(match: re.Match[str]) -> str:
             depth = int(match[1]) - 1
-            return _spell(counts.get(depth, 1), "decimal" if legal else setting(levels.get(depth), "numFmt"))
+            return spell(counts.get(depth, 1), "decimal" if legal else setting(levels.get(depth), "numFmt"))
 
         return re.sub(r"%(\d)", number, setting(levels[level], "lvlText")[:100]) + " "
 
 
-def _spell(number: int, style: str) -> str:
+def spell(number: int, style: str) -> str:
+    """`style` is Word's name for a way of counting, or its first item, as other formats give it."""
+    style = _BY_FIRST.get(style, style)
     if style.endswith("Letter") and 0 < number < 800:
         text = chr(ord("a") + (number - 1) % 26) * ((number + 25) // 26)
     elif style.endswith("Roman") and 0 < number < 4000:

@@ -6,12 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from .document import heading, paragraphs
+from ..document import heading, paragraphs
+from .columns import Cell, grid
+from .words import HYPHEN, mend_words
 
-HYPHEN = "\ufffe"  # PDFium's mark for a hyphen at the end of a line
-
-_LIGATURES = dict(zip("ﬀﬁﬂﬃﬄ", ["ff", "fi", "fl", "ffi", "ffl"], strict=True))
-_BROKEN_WORD = re.compile(rf"\b(\w+){HYPHEN}(\w*)")
 _PAGE_NUMBER = re.compile(
     r"(?i)\W*(?:page|p\.|seite|第)?\s*\d+\s*页?(?:\s*(?:of|/|sur|von|[,，]?\s*共)\s*\d+\s*页?)?\W*"
 )
@@ -19,21 +17,19 @@ _ITEM = re.compile(r"[•●▪◦■☐☒*–\uf000-\uf0ff-]|\(?(?:\d{1,2}|[a-
 _CHINESE = re.compile(r"[\u3000-\u9fff\uff00-\uffef]")
 
 
-@dataclass(slots=True, eq=False)
 class Line:
     """Positions are in points from the page's top left corner."""
 
-    text: str
-    left: float
-    right: float
-    top: float
-    bottom: float
-    has_cells: bool
+    def __init__(self, cells: list[Cell], top: float, bottom: float) -> None:
+        self.cells: list[Cell] = []
+        self.top, self.bottom = top, bottom
+        self.size = max(bottom - top, 1)  # the height of the type
+        self.add(cells)
 
-    @property
-    def size(self) -> float:
-        """The height of the type."""
-        return max(self.bottom - self.top, 1)
+    def add(self, cells: list[Cell]) -> None:
+        self.cells = sorted(self.cells + cells) if self.cells else cells
+        self.text = " ".join(cell.text for cell in self.cells)
+        self.left, self.right, self.has_cells = self.cells[0].left, self.cells[-1].right, len(self.cells) > 1
 
 
 @dataclass
@@ -48,12 +44,12 @@ def page_texts(pages: list[Page]) -> list[str]:
     for page in pages:
         for line in page.lines:
             sizes[round(line.size)] += len(line.text)
-    body_size = sizes.most_common(1)[0][0]
+    body_size = max(sizes, key=sizes.__getitem__, default=0)
     running = _running(pages, body_size)
     texts = [
         _text(_rows([line for line in page.lines if line not in running], page.width), body_size) for page in pages
     ]
-    return _mend_words(texts)
+    return mend_words(texts)
 
 
 def _running(pages: list[Page], body_size: float) -> set[Line]:
@@ -123,19 +119,32 @@ def _rows(lines: list[Line], page_width: float) -> list[Line]:
         height = round(line.bottom)
         row = by_height.get(height) or by_height.get(height - 1) or by_height.get(height + 1)
         is_cell = line.right - line.left < page_width / 5
-        return row if row and is_cell and row.right < line.left else None
+        return row if row and is_cell and len(row.cells) < 100 and row.right < line.left else None
 
     for line in lines:
         if row := row_of(line):
-            row.text, row.right, row.has_cells = f"{row.text} {line.text}", line.right, True
-        else:
+            row.add(line.cells)
+        elif not (rows and _wraps(rows[-1], line)):
             rows.append(line)
-            if not _is_prose(line):  # Beside a column of prose stands another column, not its cells.
+            if not is_prose(line):  # Beside a column of prose stands another column, not its cells.
                 by_height[round(line.bottom)] = line
     return rows
 
 
-def _is_prose(line: Line) -> bool:
+def _wraps(row: Line, line: Line) -> bool:
+    """If the line is the rest of a long cell in the row above, join the two."""
+    if line.has_cells or not -line.size / 2 < line.top - row.bottom < line.size * 0.4:
+        return False
+    for index, cell in enumerate(row.cells[1:], 1):
+        if abs(cell.left - line.left) < line.size * 2 and 32 <= len(cell.text) < 3000 and cell.text[-1] not in ".。":
+            row.cells[index] = cell._replace(text=cell.text + " " * (cell.text[-1] != HYPHEN) + line.text)
+            row.bottom = line.bottom
+            row.add([])
+            return True
+    return False
+
+
+def is_prose(line: Line) -> bool:
     """Long, and without the wide spaces of a table's row."""
     letters = len(line.text) + (0 if line.text.isascii() else len(_CHINESE.findall(line.text)))
     return letters >= 32 and not line.has_cells and line.right - line.left < letters * line.size * 0.56
@@ -159,7 +168,7 @@ def _continues(above: Line, line: Line, leading: float, body_size: float) -> boo
     if _is_large(above, body_size) != _is_large(line, body_size):
         return False
     # Tables space their rows freely, and stay in one piece.
-    room = 0.35 if _is_prose(above) or _is_prose(line) else 1.5
+    room = 0.35 if is_prose(above) or is_prose(line) else 1.5
     return -line.size * 3 < line.top - above.bottom < min(leading, line.size * 1.5) + line.size * room
 
 
@@ -170,6 +179,15 @@ def _is_large(line: Line, body_size: float) -> bool:
 def _block(lines: list[Line], body_size: float) -> str:
     if _is_large(lines[0], body_size) and len(lines) <= 2 and sum(len(line.text) for line in lines) < 150:
         return heading(1 if lines[0].size > body_size * 1.6 else 2, " ".join(line.text for line in lines))
+    rows = [index for index, line in enumerate(lines) if line.has_cells]
+    if rows and (table := grid([line.cells for line in lines[rows[0] : rows[-1] + 1]])):
+        return "\n".join(filter(None, [_run_on(lines[: rows[0]]), table, _run_on(lines[rows[-1] + 1 :])]))
+    return _run_on(lines)
+
+
+def _run_on(lines: list[Line]) -> str:
+    if not lines:
+        return ""
     edge = max(line.right for line in lines)
     return lines[0].text + "".join(_joint(above, line, edge) + line.text for above, line in pairwise(lines))
 
@@ -179,7 +197,7 @@ def _joint(above: Line, line: Line, edge: float) -> str:
     last, first = above.text[-1], line.text[0]
     if last == HYPHEN:
         return ""
-    if not _is_prose(above) or line.has_cells or last in ".:!?。：！？" or _ITEM.match(line.text):
+    if not is_prose(above) or line.has_cells or last in ".:!?。：！？" or _ITEM.match(line.text):
         return "\n"
     next_word = line.size * (1 if _CHINESE.match(first) else 0.55 * len(line.text.partition(" ")[0]))
     is_full = above.right + next_word + line.size > edge
@@ -187,19 +205,3 @@ def _joint(above: Line, line: Line, edge: float) -> str:
     if not (is_full or first.islower()) or (is_row and (not first.islower() or line.text[-1] in "0123456789%)")):
         return "\n"
     return "" if _CHINESE.match(last) or _CHINESE.match(first) else " "
-
-
-def _mend_words(texts: list[str]) -> list[str]:
-    """Undo ligatures and hyphenation. The document's other words tell "long-term" from "docu-ment"."""
-    for ligature, letters in _LIGATURES.items():
-        texts = [text.replace(ligature, letters) for text in texts]
-    if not any(HYPHEN in text for text in texts):
-        return texts
-    words = {word for text in texts for word in re.findall(rf"[\w{HYPHEN}]+", text.lower())}
-
-    def mend(match: re.Match[str]) -> str:
-        start, end = match.groups()
-        is_compound = not end.islower() or (start.lower() in words and end in words)
-        return f"{start}-{end}" if is_compound and (not end or (start + end).lower() not in words) else start + end
-
-    return [_BROKEN_WORD.sub(mend, text).replace(HYPHEN, "-") if HYPHEN in text else text for text in texts]

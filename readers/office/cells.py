@@ -1,0 +1,110 @@
+"""What every kind of workbook shares: what a number's format says, and how a sheet is laid out."""
+
+import datetime
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from itertools import chain
+
+from .. import limits
+from ..document import Content, heading, paragraphs, tidy
+from ..table import CELL, ROW, has_figures, packed_table
+
+Rows = list[list[str]]
+
+# The formats that a file names by number alone. 27 to 36 and 50 to 58 are the East Asian dates and times.
+BUILT_IN = dict.fromkeys([*range(14, 23), *range(27, 37), 45, 47, *range(50, 59)], "yyyy-mm-dd")
+BUILT_IN |= {9: "0%", 10: "0%", 46: "[h]:mm:ss"}
+
+_LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[(?![hms]+\])[^\]]*\]|General|G/\w+', re.I)
+_CURRENCY = re.compile(r"(?<=\[\$)[^\]-]+|(?<![\[_])[$€£¥￥]")  # In [$€-407] and [$-409] the dollar is only syntax.
+
+
+def shown_number(value: str, style: str) -> str:
+    return number_format(style)(value)
+
+
+@lru_cache(maxsize=256)
+def number_format(style: str, from_1904: bool = False) -> Callable[[str], str]:
+    """Shows a stored number with what its format says about its meaning, but not rounded."""
+    code = _LITERAL.sub("", style)
+    currency = found[0] if (found := _CURRENCY.search(style)) else ""
+    after = "%" if re.search(r"(?<!_)%", style) else ""
+    is_moment = re.search("(?i)[ymdhs]", code)
+
+    @lru_cache(maxsize=4096)  # Dates and rates repeat down a column.
+    def shown(value: str) -> str:
+        try:
+            if is_moment:
+                return _duration(float(value)) if "[" in code else _moment(float(value), from_1904)
+            if "%" in code:
+                return f"{float(value) * 100:.15g}%"
+        except (ValueError, OverflowError):
+            return value
+        return currency + digits(value) + after
+
+    if set(style) == {"0"}:
+        return lambda value: value.zfill(len(style)) if value.isdecimal() else digits(value)
+    return shown if is_moment or currency or after else digits
+
+
+def digits(value: str) -> str:
+    """A stored number at Excel's own precision, so that 0.1 + 0.2 is 0.3."""
+    if len(value) < 16 and "E" not in value and not value.endswith(".0"):
+        return value
+    try:
+        return value if value.isdecimal() else f"{float(value):.15g}"
+    except ValueError:
+        return value
+
+
+def _moment(days: float, from_1904: bool) -> str:
+    # Excel counts a 29 February 1900.
+    start = datetime.datetime(1904, 1, 1) if from_1904 else datetime.datetime(1899, 12, 31 if days < 60 else 30)
+    moment = start + datetime.timedelta(seconds=round(days * 86400))
+    return str(moment.time()) if 0 <= days < 1 else str(moment).removesuffix(" 00:00:00")
+
+
+def _duration(days: float) -> str:
+    minutes, seconds = divmod(round(abs(days) * 86400), 60)
+    return f"{'-' * (days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+
+
+def fill_merged(rows: Rows, merges: Iterable[tuple[int, int, int]]) -> None:
+    """Repeat a cell that is merged downwards, so that each row is whole. A merge is (top, below the end, column)."""
+    work = 0
+    for first, end, column in merges:
+        top, *below = rows[first:end] or [[]]
+        work += len(below)
+        limits.check(work, limits.TABLE_CELLS, "cells in a table")
+        for row in below:
+            if column < len(top) and any(row):
+                row.extend([""] * (column + 1 - len(row)))
+                row[column] = top[column]
+
+
+def sheet(name: str, rows: Rows, notes: Iterable[str] = ()) -> Content:
+    """A sheet's tables, and then its comments and drawings."""
+    # A shared string repeats, so a small file can hold a vast table.
+    limits.check(sum(map(len, chain.from_iterable(rows))), limits.CHARACTERS, "characters")
+    tables = (packed_table(ROW.join(map(CELL.join, part))) for part in _tables(rows))
+    text = paragraphs([*tables, *notes])
+    return Content(text and tidy(paragraphs([heading(1, name), text])), ((0, f"sheet {name}"),))
+
+
+def _tables(rows: Rows) -> Iterator[Rows]:
+    """Split a sheet where figures are followed by an empty row and then by a new header, or a title and one."""
+    start = after = 0
+    for gap in [index for index, row in enumerate(rows) if not any(row)]:
+        if gap < after:
+            continue
+        before = next((n for n in range(gap - 1, start - 1, -1) if _is_wide(rows[n])), None)
+        after = next((n for n in range(gap + 1, len(rows)) if _is_wide(rows[n])), len(rows))
+        if before is not None and after < len(rows) and has_figures(rows[before]) and not has_figures(rows[after]):
+            yield rows[start:gap]
+            start = gap
+    yield rows[start:]
+
+
+def _is_wide(row: list[str]) -> bool:
+    return len(row) - row.count("") > 1

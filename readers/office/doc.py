@@ -1,0 +1,133 @@
+"""Word 97 to 2003, restyled so that anydoc keeps what it would drop. `converted` says how.
+
+The offsets and codes are those of Microsoft's [MS-DOC].
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import accumulate, pairwise
+from struct import unpack_from
+from typing import Any
+
+from ...core.errors import InputError
+from ..document import Content, tidy, unread
+from ..marks import comment, in_font
+from .compound import stream
+from .converted import convert
+from .docx import margins
+from .package import ENCRYPTED
+
+_STYLES, _RUNS, _FONTS, _PIECES = 0xA2, 0xFA, 0x112, 0x1A2  # where the header says that each table lies
+_BOLD, _ITALIC, _STRUCK, _IGNORED = b"\x35\x08", b"\x36\x08", b"\x37\x08", b"\x38\x08"
+_DELETED, _INSERTED, _DOUBLY_STRUCK, _LEVEL, _SYMBOL = b"\x00\x08", b"\x01\x08", b"\x53\x2a", b"\x48\x2a", b"\x09\x6a"
+_FIELD_CODE = re.compile("\x13[^\x13-\x15]*[\x14\x15]|[\0-\6\x08\x0e-\x1d\x1f]")
+
+
+def read_doc(file: Any) -> Content:
+    word = bytearray(stream(file, "WordDocument"))
+    version, flags = unpack_from("<2xH6xH", word)
+    if flags & 0x100:
+        raise InputError(ENCRYPTED)
+    if version < 0xC0:
+        raise InputError("it is in the format of Word 95 or earlier. Save it as .docx.")
+    name = "1Table" if flags & 0x200 else "0Table"
+    tables = stream(file, name)
+
+    def part(at: int) -> bytes:
+        start, size = unpack_from("<2I", word, at)
+        return tables[start : start + size]
+
+    text = _text(word, part(_PIECES))
+    # After the body come the footnotes, margins, macros, comments, endnotes, and the text boxes of body and margins.
+    ends = pairwise(accumulate(unpack_from("<8I", word, 0x4C), initial=0))
+    stories = [_paragraphs(text[start * 2 : end * 2]) for start, end in list(ends)[2:]]
+    notes = [*stories[4], *(comment("", remark) for remark in stories[2]), *margins(stories[0] + stories[5])]
+
+    spare = [byte for byte in b"`~\\@<>=+*&" if bytes([byte, 0]) not in text]
+    signs, lost = _restyle(word, part(_RUNS), _fonts(part(_FONTS)), spare)
+    for styles in part(_STYLES), part(_PIECES)[: _piece_table(part(_PIECES))]:
+        tables = tables.replace(styles, re.sub(rb"[\x35\x36](?=\x08[\x01\x81])", _IGNORED[:1], styles), 1)
+    file.write_stream("WordDocument", bytes(word))
+    file.write_stream(name, tables)
+    return convert(file.fp.getvalue(), "doc", notes, signs).without(unread(lost, "symbol"))
+
+
+def _piece_table(pieces: bytes) -> int:
+    at = 0
+    while pieces[at] == 1:
+        at += 3 + unpack_from("<H", pieces, at + 1)[0]
+    return at + 5
+
+
+def _text(word: bytearray, pieces: bytes) -> bytes:
+    """All of the file's characters, in UTF-16, by whose units the format counts."""
+    at = _piece_table(pieces)
+    count = (len(pieces) - at - 4) // 12
+    text = bytearray()
+    for index, (first, end) in enumerate(pairwise(unpack_from(f"<{count + 1}I", pieces, at))):
+        (start,) = unpack_from("<2xI", pieces, at + 4 * (count + 1) + 8 * index)
+        if start & 1 << 30:
+            start = (start - (1 << 30)) // 2
+            text += word[start : start + end - first].decode("cp1252", "replace").encode("utf-16-le")
+        else:
+            text += word[start : start + (end - first) * 2]
+        if len(text) > len(word) * 2:
+            raise ValueError("the pieces overlap")
+    return bytes(text)
+
+
+def _paragraphs(text: bytes) -> list[str]:
+    lines = tidy(_FIELD_CODE.sub("", text.decode("utf-16-le", "replace"))).replace("\x1e", "-")
+    return [line.strip() for line in re.split("[\n\x07\x0b\x0c]", lines) if line.strip()]
+
+
+def _fonts(table: bytes) -> list[str]:
+    names, at = [], 4
+    while at < len(table):
+        names.append(table[at + 40 : at + 1 + table[at]].decode("utf-16-le", "replace").partition("\0")[0])
+        at += 1 + table[at]
+    return names
+
+
+def _restyle(word: bytearray, index: bytes, fonts: list[str], spare: list[int]) -> tuple[dict[int, str], int]:
+    """Change each run's properties in place. A symbol becomes a character that the text does not use."""
+    stand_ins: dict[str, int] = {}
+    lost = 0
+    count = (len(index) - 4) // 8
+    for page in {number % (1 << 22) * 512 for number in unpack_from(f"<{count}I", index, 4 * (count + 1))}:
+        runs = word[page + 511]
+        starts = unpack_from(f"<{runs}I", word, page)
+        groups = [page + 2 * half for half in word[page + 4 * runs + 4 : page + 5 * runs + 4]]
+        for start, group in zip(starts, groups, strict=True):
+            if group > page and (at := dict(_properties(word, group)).get(_SYMBOL)):
+                font, code = unpack_from("<2H", word, at + 2)
+                sign = in_font(fonts[font] if font < len(fonts) else "", chr(code))
+                if sign in stand_ins or spare:
+                    word[start] = stand_ins[sign] = stand_ins.get(sign) or spare.pop(0)
+                else:
+                    lost += 1
+        for group in set(groups) - {page}:
+            _restyle_run(word, dict(_properties(word, group)))
+    return {byte: sign for sign, byte in stand_ins.items()}, lost
+
+
+def _restyle_run(word: bytearray, places: dict[bytes, int]) -> None:
+    def is_on(code: bytes) -> bool:
+        return code in places and word[places[code] + 2] in (1, 0x81)
+
+    changes = {_BOLD: _IGNORED, _ITALIC: _IGNORED, _INSERTED: _BOLD}
+    # A property cannot be added, so a deletion shows as struck text, as it does on paper.
+    for code, new in (_DOUBLY_STRUCK, _STRUCK), (_DELETED, _STRUCK), (_LEVEL, _ITALIC):
+        if is_on(code):
+            changes[code] = new
+    for code, new in changes.items():
+        if code in places:
+            word[places[code] : places[code] + 2] = new
+
+
+def _properties(word: bytearray, group: int) -> Iterator[tuple[bytes, int]]:
+    """The code of each of a run's properties, and where it stands. The code says how long its value is."""
+    at, end = group + 1, group + 1 + word[group]
+    while at + 2 < end:
+        yield bytes(word[at : at + 2]), at
+        at += 2 + (1, 1, 2, 4, 2, 2, 1 + word[at + 2], 3)[word[at + 1] >> 5]

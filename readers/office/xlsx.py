@@ -1,0 +1,183 @@
+"""Excel: every sheet, with its values at full precision.
+
+Cells are found by a pattern, many times as fast as by an XML parser. The fast libraries drop number formats, without
+which 7% is 0.07 and a Chinese date is 45366.
+"""
+
+import html
+import re
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+
+from lxml import etree
+
+from ...core.errors import InputError
+from .. import limits
+from ..document import Content, joined
+from ..marks import Look, comment, marked, written
+from .cells import BUILT_IN, Rows, fill_merged, number_format, sheet
+from .drawing import Drawings
+from .package import Element, Package, R, local, parse
+
+_CELL = re.compile(
+    r'<c\b(?: r="([A-Z]{1,3})\d+")?([^<>]*+)>'
+    r"(?:(?<=/>)|<v>([^<&]*+)</v></c>|<is><t>([^<&_]*+)</t></is></c>|((?:[^<]++|<(?!/?c\b))*+)</c>)|<(row\b[^<>]*+)>"
+)
+_ROW_NUMBER = re.compile(r' r="(\d+)"')
+_SETTING = re.compile(r"""(\w+)\s*=\s*["']([^"']*)""")
+_FORMULA = re.compile(r"<f\b[^<>]*?(?:/>|>([^<]*)</f>)")
+_VALUE = re.compile(r"<v\b[^<>/]*>([^<]*)</v>")
+_ONE_TEXT = re.compile(r"<is><t\b[^<>/]*>([^<]*)</t></is>")
+_MERGE = re.compile(r'<mergeCell ref="([A-Z]{1,3})(\d+):[A-Z]+(\d+)"')
+_ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
+_SLICE = 1_000_000
+
+
+def read_package(package: Package) -> Content:
+    if package.main.endswith(".bin"):
+        raise InputError("the .xlsb format is not supported. Save it as .xlsx.")
+    book, drawings = _Book(package), Drawings(package)
+    sheets = []
+    for entry in book.root.iterfind("{*}sheets/*"):
+        name, part = entry.get("name", ""), package.linked(package.main, entry.get(R + "id"))
+        if not part:
+            sheets.append(Content("").without(entry.get(R + "id", "") and f"sheet {name} is missing from the file."))
+            continue
+        drawn = (b for p in package.related(part, "drawing") for b in drawings.blocks(package.xml(p), p))
+        sheets.append(sheet(name, book.rows(part), [*_comments(package, part), *drawn]))
+        limits.check(sum(len(done.text) for done in sheets), limits.CHARACTERS, "characters")
+    return drawings.report(joined(sheets))
+
+
+def _comments(package: Package, part: str) -> Iterator[str]:
+    """Excel also stores each threaded comment, with its replies, as one of these."""
+    for root in map(package.xml, package.related(part, "comments")):
+        authors = {str(n): author.text or "" for n, author in enumerate(root.iterfind("{*}authors/*"))}
+        for note in root.iterfind("{*}commentList/*"):
+            author, text = authors.get(note.get("authorId", ""), ""), "".join(map(_rich_text, note))
+            if author.startswith("tc="):  # It then begins with a notice for older versions.
+                author, text = "", text.split("\n\n", 2)[-1]
+            yield f"{note.get('ref')}: {comment(author, text)}"
+
+
+class _Book:
+    def __init__(self, package: Package) -> None:
+        def parts(kind: str) -> Iterator[Element]:
+            return map(package.xml, package.related(package.main, kind))
+
+        def is_set(tag: str, name: str) -> bool:
+            return any(element.get(name) in ("1", "true") for element in self.root.iterchildren("{*}" + tag))
+
+        self._package, self.root = package, package.xml(package.main)
+        self._strings = [_rich_text(entry) for root in parts("sharedStrings") for entry in root]
+        self._styles = [style for root in parts("styles") for style in _styles(root)]
+        self._from_1904 = is_set("workbookPr", "date1904")
+        # Programs that write formulas without working them out store nothing or 0, and ask Excel to do it.
+        self._placeholders = ("", "0") if is_set("calcPr", "fullCalcOnLoad") else ("",)
+
+    def rows(self, part: str) -> Rows:
+        xml = _usual_spelling(self._package.read(part))
+        rows: Rows = []
+        row: list[str] = []
+        readers: dict[str, Callable[[str], str]] = {}
+        start = cells = 0
+        while start < len(xml):
+            end = xml.find("</c>", start + _SLICE) + 4
+            end = len(xml) if end == 3 else end
+            limits.check(xml.count("<", start, end), limits.XML_TAGS // 10, "tags in a row")
+            for letters, settings, value, text, inner, new_row in _CELL.findall(xml, start, end):
+                if new_row:
+                    cells += len(row)
+                    number = int(found[1]) if (found := _ROW_NUMBER.search(new_row)) else len(rows) + 1
+                    if number != len(rows) + 1 or number > limits.SHEET_ROWS or cells > limits.TABLE_CELLS:
+                        limits.check(max(number, len(rows)), limits.SHEET_ROWS, "rows in a sheet")
+                        limits.check(cells, limits.TABLE_CELLS, "cells in a table")
+                        rows += [[] for _ in range(number - len(rows) - 1)]
+                    rows.append(row := [])
+                    continue
+                if settings not in readers:
+                    readers[settings] = self._reader(settings)
+                if inner:
+                    shown = self._unusual(inner, settings, readers[settings])
+                else:
+                    shown = readers[settings](value or text) if value or text else ""
+                if not letters and ' r="' in settings:
+                    letters = settings.partition(' r="')[2].partition('"')[0].rstrip("0123456789")
+                    del readers[settings]
+                if letters and (column := _column(letters)) != len(row):
+                    if not shown:
+                        continue
+                    row += [""] * (column - len(row))
+                row.append(shown)
+            start = end
+        limits.check(cells + len(row), limits.TABLE_CELLS, "cells in a table")
+        merges = _MERGE.findall(xml, xml.rfind("</sheetData>") + 1)
+        fill_merged(rows, ((int(top) - 1, int(end), _column(letters)) for letters, top, end in merges))
+        return rows
+
+    def _reader(self, settings: str) -> Callable[[str], str]:
+        """What turns the stored value of each cell with this type and style into its text."""
+        given = dict(_SETTING.findall(settings))
+        style, is_struck = next(iter(self._styles[int(given.get("s") or 0) :][:1]), ("", False))
+        readers: dict[str, Callable[[str], str]] = {
+            "n": number_format(style, self._from_1904),
+            "s": lambda index: self._strings[int(index)],
+            "b": lambda value: "TRUE" if value in ("1", "true") else "FALSE",
+            "d": lambda value: re.sub(r" 00:00:00[.0]*Z?$", "", value.replace("T", " ")),
+        }
+        read = readers.get(given.get("t", "n"), str)
+        return (lambda value: marked("struck", read(value))) if is_struck else read
+
+    def _unusual(self, inner: str, settings: str, read: Callable[[str], str]) -> str:
+        if "<is" in inner:
+            if text := _ONE_TEXT.fullmatch(inner):
+                return read(_unescaped(html.unescape(text[1])))
+            return read("".join(map(_rich_text, parse(f"<c>{inner}</c>".encode()).iterchildren("is"))))
+        value = html.unescape(found[1]).strip() if (found := _VALUE.search(inner)) else ""
+        # A formula whose result is blank does have a result.
+        if value in self._placeholders and (value or '"str"' not in settings) and (formula := _FORMULA.search(inner)):
+            return "=" + html.unescape(formula[1] or "")
+        return value and read(_unescaped(value))
+
+
+def _usual_spelling(data: bytes) -> str:
+    """A sheet's XML as Excel spells it: UTF-8, double quotes, no prefixes, comments or CDATA."""
+    if not re.match(rb"(?:\xef\xbb\xbf)?(?:<\?xml[^>]*>)?\s*<(?:\w+:)?\w+\s+[\w:]+=\"", data) or b"<!" in data:
+        data = etree.tostring(parse(data), encoding="utf-8")
+    xml = data.decode()
+    if prefix := re.search(r"<(\w+:)worksheet\b", xml[:500]):
+        xml = xml.replace("<" + prefix[1], "<").replace("</" + prefix[1], "</")
+    if not re.search(r"(?:</\w+|/)>\s*$", xml[-200:]) or ("<sheetData>" in xml[:9999] and "</sheetData>" not in xml):
+        raise ValueError("the sheet is cut off")
+    return xml
+
+
+@lru_cache(maxsize=20_000)
+def _column(letters: str) -> int:
+    return sum((ord(letter) - 64) * 26**power for power, letter in enumerate(reversed(letters[:3]))) - 1
+
+
+def _styles(root: Element) -> Iterator[tuple[str, bool]]:
+    """Each style's number format, and whether it strikes the cell out."""
+    formats = BUILT_IN | {int(e.get("numFmtId", 0)): e.get("formatCode", "") for e in root.iterfind("{*}numFmts/*")}
+    struck = {str(index) for index, font in enumerate(root.iterfind("{*}fonts/*")) if _look(font).change}
+    for style in root.iterfind("{*}cellXfs/*"):
+        yield formats.get(int(style.get("numFmtId", 0)), ""), style.get("fontId") in struck
+
+
+def _look(font: Element | None) -> Look:
+    given = {local(entry): entry.get("val", "1") for entry in (() if font is None else font)}
+    level = {"superscript": "^", "subscript": "_"}.get(given.get("vertAlign", ""), "")
+    return Look("struck" if given.get("strike") in ("1", "true") else "", level)
+
+
+def _rich_text(element: Element) -> str:
+    if len(element) == 1 and not len(element[0]):
+        return _unescaped(element[0].text or "")
+    runs = element.iterchildren("{*}t", "{*}r")  # without the guide to pronunciation
+    return _unescaped(written((_look(run.find("{*}rPr")), run.findtext("{*}t") or run.text or "") for run in runs))
+
+
+def _unescaped(text: str) -> str:
+    """Excel writes a control character as _x000D_."""
+    return _ESCAPE.sub(lambda match: max(chr(int(match[1], 16)), " "), text) if "_x" in text else text

@@ -1,0 +1,1 @@
+"""Pages whose text is known by where it stands: PDF files, scans and pictures."""

@@ -1,0 +1,75 @@
+"""Which column each cell of a page's table stands in."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from ..table import has_figures, row_line
+
+_FIGURE = re.compile(r"[^A-Za-z\u3000-\u9fff]*")
+_MOST_COLUMNS = 60
+
+
+class Cell(NamedTuple):
+    left: float
+    right: float
+    text: str
+
+
+def grid(rows: Sequence[Sequence[Cell]]) -> str:
+    """The rows as a table. "" if spaces say as much, as where every row has all its figures, or if it is no table."""
+    rows = [_whole_figures(row) for row in rows]
+    width = max(map(len, rows))
+    if not 1 < width <= _MOST_COLUMNS or sum(len(row) > 1 for row in rows) < 2:
+        return ""
+    fullest = zip(*(row for row in rows if len(row) == width), strict=True)
+    columns = [Cell(min(cell.left for cell in cells), max(cell.right for cell in cells), "") for cells in fullest]
+    placed = [_placed(row, columns) for row in rows]
+    # A title that spans columns stays a plain line. Further down, such a row shows that the columns are wrong.
+    start = max((index + 1 for index, row in enumerate(placed) if not row), default=0)
+    body = next((index for index in range(start + 1, len(rows)) if _has_amounts(placed[index])), start + 1)
+    if start > min(4, len(rows) - 2) or not any(map(_needs_bars, placed[body:])):
+        return ""
+    titles = [" ".join(cell.text for cell in row) for row in rows[:start]]
+    return "\n".join([*titles, *map(row_line, placed[start:])])
+
+
+def _whole_figures(row: Sequence[Cell]) -> list[Cell]:
+    """Reports set a currency sign at the left of its column, and a bracket or a percent sign past its right."""
+    cells: list[Cell] = []
+    for cell in row:
+        if cells and (cells[-1].text in ("$", "€", "£", "¥", "(", "•") or cell.text in ("%", ")", ")%")):
+            cells[-1] = Cell(cells[-1].left, cell.right, f"{cells[-1].text} {cell.text}")
+        elif cells and cells[-1].text.endswith((" $", " €", " £", " ¥")):
+            before = cells[-1]
+            cells[-1:] = before._replace(text=before.text[:-2]), cell._replace(text=f"{before.text[-1]} {cell.text}")
+        else:
+            cells.append(cell)
+    return cells
+
+
+def _placed(row: list[Cell], columns: list[Cell]) -> list[str]:
+    """A row's text by column, or nothing if two cells fall in one column or one spans two."""
+    if len(row) == len(columns):
+        return [cell.text for cell in row]
+    texts = [""] * len(columns)
+    for cell in row:
+        is_figure = _FIGURE.fullmatch(cell.text)
+        under = [n for n, column in enumerate(columns) if column.left < cell.right and cell.left < column.right]
+        # Figures are set to the right of their column, and words to its left.
+        before = sum(column.right <= cell.left for column in columns)
+        index = under[-1 if is_figure else 0] if under else min(max(before - bool(is_figure), 0), len(columns) - 1)
+        if texts[index] or (len(under) > 1 and under[0]):
+            return []
+        texts[index] = cell.text
+    return texts
+
+
+def _has_amounts(row: list[str]) -> bool:
+    return has_figures(cell.replace(" ", "") for cell in row[1:])
+
+
+def _needs_bars(row: list[str]) -> bool:
+    has_gap = any(row[1:]) and not all(row[1:])
+    return has_gap or any(not _FIGURE.fullmatch(one) and not _FIGURE.fullmatch(other) for one, other in pairwise(row))
