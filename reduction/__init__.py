@@ -9,6 +9,7 @@ from .tokens import clip, count_tokens
 if TYPE_CHECKING:
     from .extract import Reduction, reduce
     from .figures import unsupported
+    from .meaning import similarity
     from .outline import lead_ins
     from .parts import split
     from .sentences import passages
@@ -24,6 +25,7 @@ __all__ = [
     "passages",
     "reduce",
     "search_terms",
+    "similarity",
     "split",
     "unsupported",
 ]
@@ -33,6 +35,7 @@ _HOMES = {
     "Reduction": "extract",
     "reduce": "extract",
     "unsupported": "figures",
+    "similarity": "meaning",
     "lead_ins": "outline",
     "split": "parts",
     "passages": "sentences",

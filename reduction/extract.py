@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass
 from functools import cached_property, partial
 
 import numpy as np
@@ -13,36 +13,48 @@ from ..core.errors import InputError
 from ..core.places import Places, cite, stretches
 from . import ranking
 from .characters import Flags, Floats, Ints
-from .lines import HEADING, PROSE, TURN
-from .matching import Matches, find_matches
+from .lines import HEADING, PROSE
+from .matching import SYNONYM, Matches, find_matches
 from .packing import Extract, Span
 from .salience import covering, summary_scores, unusual
-from .terms import asks_for_quantity, is_general, summary_share
+from .terms import is_general, subject, summary_share
 from .tokens import check_limits, clip, count_tokens, fits
-from .units import SAME_LINE, Units, find_units
+from .units import Units, find_units
 
 _TRUSTED_SHARE = 0.4  # of the query's terms must occur in the text
 _RELEVANT = 0.55  # with `relevant_only`, a unit must score this share of the best
+_LOOKED_AT = 12  # units, of which one must answer
 
 
 @dataclass(frozen=True)
 class Reduction:
     """An extract, and how far it can be relied on."""
 
+    __slots__ = ("__dict__", "_count_source")
+
     text: str
     spans: list[Span]
     """The (start, end) offsets of what was kept, in order."""
+    best: list[Span]
+    """The same spans, from best to worst."""
     tokens_after: int
     matched: bool
     """Some content word of the objective or the terms occurs in the text."""
     trusted: bool
     """The objective is focused, shares enough terms with the text, and singles out a part of it."""
-    _count_source: Callable[[], int] = field(repr=False, compare=False)
+    count_source: InitVar[Callable[[], int]]
+
+    def __post_init__(self, count_source: Callable[[], int]) -> None:
+        # It holds the whole source, so it is kept where `asdict`, `vars` and `repr` do not look.
+        object.__setattr__(self, "_count_source", count_source)
 
     @cached_property
     def tokens_before(self) -> int:
         """The size of the whole text. Counting it takes as long as reducing it, so that waits until it is asked for."""
-        return self._count_source()
+        return int(self._count_source())  # type: ignore[attr-defined]
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**vars(self), "tokens_before": self.tokens_before}
 
 
 def reduce(
@@ -54,13 +66,15 @@ def reduce(
     pin: Sequence[str] = (),
     places: Places = (),
     relevant_only: bool = False,
+    focused: bool | None = None,
     model: str = MAIN_MODEL,
 ) -> Reduction:
     """Cut `text` to `budget` tokens, keeping what serves `objective`, verbatim and in order, with the gaps marked.
 
     `terms` are more words or phrases to look for. Each string in `pin` survives. `places` are sorted (offset, label)
-    pairs, printed as a line `[label]` above the text from that place. With `relevant_only`, the rest of the budget
-    is not filled with text that is unrelated to a focused objective.
+    pairs, printed as a line `[label]` above the text from that place. `focused` says whether this is a lookup or a
+    summary; left out, the objective's words decide. With `relevant_only`, a lookup does not fill the budget with
+    unrelated text, and is empty when nothing answers.
     """
     check_limits(text, budget)
     terms, pin = ([given] if isinstance(given, str) else given for given in (terms, pin))
@@ -69,30 +83,36 @@ def reduce(
     if not text or text.isspace():
         kept = text if fits(text, budget, model) else clip(text, budget, model)
         spans = [(0, len(text))] if text and kept == text else []
-        return Reduction(kept, spans, count_tokens(kept, model), False, False, count_source)
+        return Reduction(kept, spans, spans.copy(), count_tokens(kept, model), False, False, count_source)
 
     units = find_units(text)
-    general = is_general(objective)
-    focused = not general or (bool(terms) and not objective.strip())
-    matches = find_matches(units.chars, ["" if general else objective, *terms])
+    if inferred := focused is None:
+        focused = not is_general(objective) or (bool(terms) and not objective.strip())
+    selective = relevant_only and bool(focused)
+    whole = None if selective else _whole(units, places, budget, model)
+    queries = [objective if focused else subject(objective), *terms]
+    matches = find_matches(units.chars, queries, by_meaning=bool(focused and not whole and ranking.SIGNALS.meaning))
     share = matches.share_found()
-    selective = relevant_only and focused
-    if not selective and units.chars.fewest_tokens() <= budget and fits(text, budget, model):
-        whole = cite(text, places)
-        if (size := count_tokens(whole, model)) <= budget:
-            spans = [(start, end) for start, end, _ in stretches(places, 0, len(text))]
-            return Reduction(whole, spans, size, share > 0, focused and share >= _TRUSTED_SHARE, count_source)
+    trusted = bool(focused) and share >= _TRUSTED_SHARE
+    if whole:
+        spans = [(start, end) for start, end, _ in stretches(places, 0, len(text))]
+        return Reduction(whole[0], spans, spans.copy(), whole[1], share > 0, trusted, count_source)
 
-    trusted = False
-    if focused and share > 0:
-        order, drop = _by_relevance(units, matches, objective, budget, selective, model)
-        trusted = share >= _TRUSTED_SHARE and drop < _trusted_drop(budget)
+    if focused and (share > 0 or matches.strengths.max(initial=0) > SYNONYM / 2):
+        scores = ranking.relevance(units, matches, objective, budget, model, brief=selective)
+        order = np.argsort(
+            -(scores + _prior(units, summary_share(objective) if inferred else 0, budget)), kind="stable"
+        )
+        trusted = trusted and _singles_out(units, scores, order, budget)
+        if selective:
+            order = order[_related(units, matches, scores)[order]]
+            order = order if ranking.is_answered(units, matches, order[:_LOOKED_AT], model) else order[:0]
     elif selective:
         order = np.empty(0, np.intp)
     else:
         scores = _summary(units, budget)
         if share > 0:
-            scores += 3 * _scaled(ranking.relevance(units, matches, model, quantity=False)[0])
+            scores += 3 * ranking.relevance(units, matches, "", budget, model, brief=False)
         order = covering(units, scores, budget)
 
     extract = Extract(units, places, budget, model)
@@ -103,35 +123,30 @@ def reduce(
     kept, spans, size = extract.finish(shown)
     if not spans and len(order):
         kept, spans, size = extract.last_resort(order)
-    return Reduction(kept, spans, size, share > 0, trusted, count_source)
+    return Reduction(kept, spans, extract.best_first(spans, pinned), size, share > 0, trusted, count_source)
 
 
-def _by_relevance(
-    units: Units, matches: Matches, objective: str, budget: int, selective: bool, model: str
-) -> tuple[Ints, float]:
-    """The units from best to worst, and the score of the first that there is no room for, as a share of the best."""
-    scores, close = ranking.relevance(units, matches, model, quantity=asks_for_quantity(objective))
-    scores = _scaled(scores)
-    if selective:
-        scores = _scaled(scores + _scaled(close))
-    prior = np.zeros(len(units))
-    wanted = summary_share(objective)
-    # What was said on a subject is a stretch of talk, in which no sentence stands out.
-    if wanted == 1 or (wanted and ((units.roles == TURN) | (units.speakers >= 0)).mean() < 0.5):
-        prior += wanted * 1.5 * _scaled(_summary(units, budget))
-    elif ((units.fragments & (units.roles == PROSE)) | (units.roles == HEADING)).mean() > 0.6:
-        prior += 0.5 * unusual(units)
-    order = np.argsort(-(scores + prior), kind="stable")
-    last = units.sizes[order].cumsum().searchsorted(4 * budget)
-    drop = float(scores[order[last:]].max(initial=0))
-    return (order[_related(units, matches, scores)[order]] if selective else order), drop
+def _whole(units: Units, places: Places, budget: int, model: str) -> tuple[str, int] | None:
+    """The text with its labels, and its size, if that fits."""
+    if units.chars.fewest_tokens() > budget or not fits(units.chars.text, budget, model):
+        return None
+    whole = cite(units.chars.text, places)
+    return (whole, size) if (size := count_tokens(whole, model)) <= budget else None
+
+
+def _prior(units: Units, summary: float, budget: int) -> Floats:
+    """What a unit is worth whatever its terms: as part of a summary, so far as one is wanted, or as an odd record."""
+    if summary == 1 or (summary and not units.is_talk()):
+        return summary * 1.5 * ranking.scaled(_summary(units, budget))
+    records = ((units.fragments & (units.roles == PROSE)) | (units.roles == HEADING)).mean() > 0.6
+    return 0.5 * unusual(units) if records else np.zeros(len(units))
 
 
 def _related(units: Units, matches: Matches, scores: Floats) -> Flags:
-    """The units that score well and have a term in their paragraph or their heading."""
-    paragraphs = np.cumsum(units.breaks != SAME_LINE)
-    holders = units.starts.searchsorted(matches.positions, "right") - 1
-    touched = np.bincount(paragraphs[holders], minlength=paragraphs[-1] + 1)[paragraphs] > 0
+    """The units that score well and have a term, or a word much like one, in their paragraph, table or heading."""
+    groups = units.groups()
+    holders = units.holding(matches.positions[matches.strengths > SYNONYM / 4])
+    touched = np.bincount(groups[holders], minlength=groups[-1] + 1)[groups] > 0
     related = touched | (touched[units.headings] & (units.headings >= 0))
     if (body := related & (units.roles != HEADING)).any():
         related = body
@@ -139,19 +154,15 @@ def _related(units: Units, matches: Matches, scores: Floats) -> Flags:
     return kept
 
 
-def _trusted_drop(budget: int) -> float:
-    """What is left out must score under this share of the best. A small budget ends close to the best passage."""
-    return min(0.95, 0.4 * math.pow(14_000 / budget, 0.25))
+def _singles_out(units: Units, scores: Floats, order: Ints, budget: int) -> bool:
+    """Whether what is left out scores well under the best. A small budget ends close to the best passage."""
+    left_out = order[units.sizes[order].cumsum().searchsorted(4 * budget) :]
+    return float(scores[left_out].max(initial=0)) < min(0.95, 0.4 * math.pow(14_000 / budget, 0.25))
 
 
 def _summary(units: Units, budget: int) -> Floats:
     # When only a sliver of a long report fits, its subjects matter more than its many figures.
     return summary_scores(units, ranking.SIGNALS.figures * min(1, 30 * budget / units.sizes.sum()))
-
-
-def _scaled(scores: Floats) -> Floats:
-    scores = scores - min(float(scores.min()), 0)
-    return scores / max(float(scores.max()), 1e-9)
 
 
 def _locate(text: str, wanted: str) -> Span:

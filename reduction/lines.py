@@ -27,6 +27,7 @@ PROSE, ROW, HEADING, TURN, CITATION, MARK = range(6)
 _ROLES = {"heading": HEADING, "row": ROW, "citation": CITATION, "mark": MARK, "turn": TURN, "item": PROSE}
 _SHORT = 90  # the longest heading, in characters
 _CAPTION = 140  # the longest line without figures inside a table
+_MOST_CAPTIONS = 7
 _TAIL = np.arange(1, 10)
 
 
@@ -109,7 +110,7 @@ def _tables(row: Flags, caption: Flags, parts: Flags) -> Ints:
     """A table is two or more rows, with at most a few captions such as "Current assets:" between any two."""
     rows = row.nonzero()[0]
     obstacles = np.cumsum(parts | ~(row | caption))[rows]
-    linked = (rows[1:] - rows[:-1] <= 4) & (obstacles[1:] == obstacles[:-1])
+    linked = (rows[1:] - rows[:-1] <= _MOST_CAPTIONS + 1) & (obstacles[1:] == obstacles[:-1])
     steps = np.zeros(len(row) + 1, np.intp)
     steps[rows[:-1][linked] + 1] += 1
     steps[rows[1:][linked] + 1] -= 1

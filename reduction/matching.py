@@ -6,13 +6,20 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 from Stemmer import Stemmer  # type: ignore[import-not-found]
 
-from .characters import FOREIGN, Characters, Ints
+from .characters import FOREIGN, Characters, Floats, Ints
+from .related import Likeness, likeness, spelt_out
 from .terms import content_words, fold, is_unspaced
 
+Occurrences = tuple[Ints, Ints, Ints, Floats]  # terms, starts, ends and strengths
+
 _MOST_TERMS = 400
+_MOST_MEANINGS = 64
 _STEM = 7
+SYNONYM = 0.35  # what the closest of other words counts for, where the query's own word counts for 1
+_ASIDE = 0.6  # the stress on what follows the question, such as how to answer it, and on a guess at an abbreviation
 _NEAR = 6  # the most characters between the two words of a pair: room for " of " or " and "
 
 
@@ -21,12 +28,15 @@ class Matches:
     words: list[str]  # each term as the query spells it: a word, or one ideograph
     pairs: list[tuple[int, int]]  # terms that are neighbours in the query; their numbers follow those of `words`
     phrases: list[list[int]]  # the terms of each query, in order
-    terms: Ints  # with `positions`, every occurrence of a term or a pair
+    stress: list[float]  # how much the query means each word
+    terms: Ints  # with `positions` and `strengths`, every occurrence of a term or a pair
     positions: Ints
+    strengths: NDArray[np.float32]  # 1 for the word itself, and less for one like it
+    likeness: Likeness | None
 
     def share_found(self) -> float:
         """The share of the first query's words that occur, or of the other queries' words if that is larger."""
-        found = np.bincount(self.terms, minlength=len(self.words) + len(self.pairs)) > 0
+        found = np.bincount(self.terms[self.strengths == 1], minlength=len(self.words) + len(self.pairs)) > 0
         number_of = {pair: number for number, pair in enumerate(self.pairs, len(self.words))}
         shares = []
         for phrases in (self.phrases[:1], self.phrases[1:]):
@@ -41,6 +51,16 @@ class Matches:
                     words[term] = words.get(term, False) or any(found[form] for form in forms)
             shares.append(sum(words.values()) / max(len(words), 1))
         return max(shares)
+
+    def forms(self, phrase: list[int]) -> list[int]:
+        """The terms that stand for a phrase's words. An ideograph alone is seldom a word, so its pairs do."""
+        neighbours = set(pairwise(phrase))
+        pairs = {
+            n: pair
+            for n, pair in enumerate(self.pairs, len(self.words))
+            if pair in neighbours and all(is_unspaced(self.words[term]) for term in pair)
+        }
+        return [*pairs, *set(phrase).difference(*pairs.values())]
 
 
 def _stems(words: Sequence[str]) -> list[str]:
@@ -60,45 +80,73 @@ def _query_words(query: str) -> list[str]:
     return words
 
 
-def find_matches(chars: Characters, queries: Sequence[str]) -> Matches:
-    numbers: dict[str, int] = {}
-    words, phrases = [], []
-    for query in queries:
-        spelt, phrase = _query_words(query), []
-        for word, stem in zip(spelt, _stems(spelt), strict=True):
-            if stem not in numbers and len(numbers) < _MOST_TERMS:
-                numbers[stem] = len(numbers)
-                words.append(word)
-            if stem in numbers:
-                phrase.append(numbers[stem])
-        phrases.append(phrase)
+def find_matches(chars: Characters, queries: Sequence[str], *, by_meaning: bool) -> Matches:
+    numbers, words, phrases, stress = _terms(queries, list(spelt_out(chars, " ".join(queries))))
     pairs = list(dict.fromkeys(pair for phrase in phrases for pair in pairwise(phrase)))[:_MOST_TERMS]
+    found = [_find_words(chars, numbers), _find_ideographs(chars, numbers)]
+    like = None
+    # A name has no synonyms.
+    names = {word.lower() for word in re.findall(r"(?<=[a-z,] )[A-Z][a-z]+", " ".join(queries[:1]))}
+    common = [
+        n for n, word in enumerate(words) if len(word) > 2 and word.isascii() and word.isalpha() and word not in names
+    ]
+    if by_meaning and common:
+        like = likeness(chars, [words[number] for number in common[:_MOST_MEANINGS]])
+        close = like.closeness.nonzero()[0]
+        at, nearest = like.words[close], np.array(common)[like.nearest[close]]
+        found.append((nearest, chars.word_starts[at], chars.word_ends[at], SYNONYM * like.closeness[close]))
 
-    if not words:
-        return Matches(words, pairs, phrases, np.empty(0, np.intp), np.empty(0, np.intp))
-    terms, starts, ends = _find_words(chars, numbers)
-    if ideographs := {ord(stem): number for stem, number in numbers.items() if is_unspaced(stem)}:
-        table = np.full(0x10000, -1, np.intp)
-        table[list(ideographs)] = list(ideographs.values())
-        found: Ints = table.take(chars.codes.take(chars.ideographs))
-        at = chars.ideographs[found >= 0]
-        order = np.argsort(np.concatenate((starts, at)), kind="stable")
-        # The end is set back so that only the very next character is near enough to make a pair.
-        ends = np.concatenate((ends, at + 1 - _NEAR))[order]
-        terms = np.concatenate((terms, found[found >= 0]))[order]
-        starts = np.concatenate((starts, at))[order]
-
+    # In order of position, where a word that was found twice counts as the term itself.
+    once = np.unique(np.concatenate([starts for _, starts, _, _ in found]), return_index=True)[1]
+    terms, starts, ends, strengths = (np.concatenate(column)[once] for column in zip(*found, strict=True))
     pair_numbers = np.full((len(words), len(words)), -1, np.int16)
     for number, pair in enumerate(pairs, len(words)):
         pair_numbers[pair] = number
     paired = pair_numbers[terms[:-1], terms[1:]]
-    close = ((paired >= 0) & (starts[1:] - ends[:-1] <= _NEAR)).nonzero()[0]
+    at = ((paired >= 0) & (starts[1:] - ends[:-1] <= _NEAR)).nonzero()[0]
     return Matches(
-        words, pairs, phrases, np.concatenate((terms, paired[close])), np.concatenate((starts, starts[close]))
+        words,
+        pairs,
+        phrases,
+        stress,
+        np.concatenate((terms, paired[at])),
+        np.concatenate((starts, starts[at])),
+        np.concatenate((strengths, strengths[at] * strengths[at + 1]), dtype=np.float32),
+        like,
     )
 
 
-def _find_words(chars: Characters, numbers: dict[str, int]) -> tuple[Ints, Ints, Ints]:
+def _terms(
+    queries: Sequence[str], guesses: Sequence[str]
+) -> tuple[dict[str, int], list[str], list[list[int]], list[float]]:
+    """The number of each stem, and `Matches.words`, `.phrases` and `.stress`."""
+    numbers: dict[str, int] = {}
+    words, phrases, stress = [], [], []
+    for query in (*queries, *guesses):
+        spelt, phrase = _query_words(query), []
+        asked = set() if query in guesses else set(_query_words("".join(re.split("[?？]", query)[:-1]) or query))
+        for word, stem in zip(spelt, _stems(spelt), strict=True):
+            if stem not in numbers and len(numbers) < _MOST_TERMS:
+                numbers[stem] = len(numbers)
+                words.append(word)
+                stress.append(1 if word in asked else _ASIDE)
+            if stem in numbers:
+                phrase.append(numbers[stem])
+        phrases.append(phrase)
+    return numbers, words, phrases, stress
+
+
+def _find_ideographs(chars: Characters, numbers: dict[str, int]) -> Occurrences:
+    ideographs = {ord(stem): number for stem, number in numbers.items() if is_unspaced(stem)}
+    table = np.full(0x10000, -1, np.int16)
+    table[list(ideographs)] = list(ideographs.values())
+    terms = table.take(chars.codes.take(chars.ideographs))
+    at = chars.ideographs[terms >= 0]
+    # The end is set back so that only the very next character is near enough to make a pair.
+    return terms[terms >= 0].astype(np.intp), at, at + 1 - _NEAR, np.ones(len(at))
+
+
+def _find_words(chars: Characters, numbers: dict[str, int]) -> Occurrences:
     """Only the few words that open as some term does are cut out and stemmed."""
     wanted = np.zeros((32, 32, 32), bool)
     wanted[FOREIGN] = wanted[:, FOREIGN] = wanted[:, :, FOREIGN] = True
@@ -114,4 +162,4 @@ def _find_words(chars: Characters, numbers: dict[str, int]) -> tuple[Ints, Ints,
     number_of = {word: numbers.get(stem, -1) for word, stem in zip(distinct, _stems(distinct), strict=True)}
     terms = np.fromiter(map(number_of.__getitem__, spelt), np.intp, len(spelt))
     found = terms >= 0
-    return terms[found], starts[found], ends[found]
+    return terms[found], starts[found], ends[found], np.ones(found.sum())

@@ -1,5 +1,6 @@
 """Filling a budget with the best units, each under the lines that make it readable, and marking the gaps."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -84,6 +85,16 @@ class Extract:
                 for unit in self._picks.pop():
                     self._kept.remove(unit)
                     excess -= len(self._encode(self.units.text(unit)))
+
+    def best_first(self, spans: Sequence[Span], pinned: Sequence[Span]) -> list[Span]:
+        """The spans in the order in which their first units were chosen, so that a header precedes its row."""
+        starts = [start for start, _ in spans]
+        chosen = [
+            *(start for start, _ in pinned),
+            *(self.units.starts.item(unit) for pick in self._picks for unit in sorted(pick)),
+        ]
+        order = dict.fromkeys([*(bisect_right(starts, at) - 1 for at in chosen), *range(len(spans))])
+        return [spans[index] for index in order if index >= 0]
 
     def last_resort(self, order: Ints) -> tuple[str, list[Span], int]:
         """When no unit fits with its context: one alone, else the opening of something that is not a sentence."""

@@ -1,153 +1,119 @@
-"""How well each unit serves a focused objective: BM25 over the unit and its surroundings."""
-
-import math
-import re
-from dataclasses import dataclass
+"""How well each unit serves a focused objective."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .characters import Floats, Ints, before, latest
-from .lines import HEADING, ROW, TURN
-from .matching import Matches
+from .bm25 import LONG_TABLE, bm25, query_weights, smoothed
+from .boilerplate import boilerplate
+from .characters import Floats, Ints
+from .cues import counts_a_term, has_amount, names_by_a_term
+from .lines import HEADING, PROSE, ROW
+from .matching import SYNONYM, Matches
+from .related import Likeness
 from .salience import main_tables
-from .terms import is_unspaced
-from .tokens import encoding_for
-from .units import NEW_PARAGRAPH, NEW_SECTION, Units
-
-Counts = NDArray[np.float32]
-
-
-@dataclass(frozen=True)
-class Signals:
-    """The strength of each signal. Zero switches one off, which is how the benchmark measures it."""
-
-    neighbours: float = 1.0  # terms in the surrounding text count, the less the farther they are
-    boundaries: float = 1.0  # a paragraph's end or a heading puts text farther away
-    headings: float = 2.0  # a unit inherits the terms of its heading and its speaker
-    pairs: float = 0.6  # words that are neighbours in the query and in the text
-    rarity: float = 1.0  # a word that is rare in the language says more
-    subject: float = 1.0  # a word that names the whole text's subject says less
-    tables: float = 0.6  # a question about a quantity favours the tables whose figures the text repeats
-    figures: float = 1.0  # a summary favours sentences with amounts
-
+from .signals import Signals
+from .terms import asks_for_count, asks_for_name, asks_for_quantity
+from .units import Units
 
 SIGNALS = Signals()
 
-_PASSAGE = 600  # characters; a term's frequency in the text is the number of passages that hold it
-_NEAR, _WIDE = 150, 1400  # characters over which a term's influence falls to a third
-_LONG_TABLE = 60  # rows
-_CELLS = 500_000  # the most counts held at once
-_YEAR = re.compile(r"[a-z]{0,2}(?:19|20)\d\d")
+_WHOLE_TABLE = 0.8  # characters for each token of the budget: a table that takes about a quarter of it stays whole
+_PLAIN_QUESTION = 4  # words
+_SECTION = 1500  # characters over which a heading's hold on its text falls to a third
+_REACH = 300  # characters on either side of a unit in which the query's words count as being together
+_ENOUGH_SHARE, _ENOUGH_WEIGHT = 0.5, 1.5
 
 
-def relevance(units: Units, matches: Matches, model: str, *, quantity: bool) -> tuple[Floats, Floats]:
-    """Each unit's score, and the part of it that does not come from the wider surroundings."""
-    holders = units.starts.searchsorted(matches.positions, "right") - 1
-    weights = _weights(units, matches, holders, model)
-    distances = _distances(units)
-    heading = units.roles == HEADING
-    # Several short lines in a row, such as a table's title and its unit, are one heading.
-    heading_starts = np.maximum(latest(heading & ~before(heading)), np.arange(len(units)) - 3)
-
-    # A long table's header is true of every row, and no more of the first rows than of the last.
-    lengths = np.bincount(units.tables + 1)
-    listed = ((lengths[units.tables + 1] > _LONG_TABLE) & (units.tables >= 0)).nonzero()[0]
-    headers = units.tables[listed]
-
-    close, wide = np.zeros(len(units)), np.zeros(len(units))
-    present = weights.nonzero()[0]
-    batch = max(1, _CELLS // len(units))
-    for first in range(0, len(present), batch):
-        terms = present[first : first + batch]
-        rows = np.full(len(weights), -1)
-        rows[terms] = np.arange(len(terms))
-        counts = np.zeros((len(terms) + 1, len(units)), np.float32)
-        np.add.at(counts.ravel(), rows[matches.terms] * len(units) + holders, np.float32(1))
-        counts, weight = counts[:-1], weights[terms]
-        own = counts + _inherited(counts, units, heading_starts)
-        own[:, listed] += counts[:, headers]
-        counts[:, headers] = 0
-        near, far = (own + _from_neighbours(counts, distances / np.float32(reach)) for reach in (_NEAR, _WIDE))
-        close += 0.7 * _saturate(own, weight, 0.6) + _saturate(near, weight, 0.7)
-        wide += 2.5 * _saturate(far, weight, 1.3)
-
-    scores = (close + wide) * (units.sizes + 40.0) ** -0.1
+def relevance(units: Units, matches: Matches, objective: str, budget: int, model: str, *, brief: bool) -> Floats:
+    """Each unit's score, from 0 to 1. A `brief` extract is to be read as the answer itself."""
+    quantity, talk = asks_for_quantity(objective), units.is_talk()
+    close, wide = bm25(units, matches, query_weights(matches, model, SIGNALS), SIGNALS)
+    body = 1 - SIGNALS.boilerplate * boilerplate(units)
+    early = np.exp(-10 * units.starts / units.ends[-1]) * ((units.roles == PROSE) & ~units.fragments & (body == 1))
+    early *= SIGNALS.opening * (len(matches.words) <= _PLAIN_QUESTION)
+    # What was said on a subject is a stretch of talk, in which no sentence stands out.
+    scores = scaled(close * (0.3 if talk else 1) + wide + early)
+    if matches.likeness and not (quantity or talk):
+        scores += SIGNALS.meaning * 0.15 * scaled(smoothed(_gist(units, matches.likeness), units, SIGNALS))
+    scores *= 1 + SIGNALS.labels * _labels(units, matches, rows=quantity)
+    scores = _with_references(units, scaled(scores * body))
+    scores *= (1 + 0.4 * brief * early) * (1 + SIGNALS.answers * _answers(units, matches, objective))
+    scores = _with_groups(units, scaled(scores), budget)
     if quantity and units.tables.max() >= 0:
-        scores += SIGNALS.tables * np.sqrt(scores * scores.max()) * main_tables(units)
-    return scores, close
+        scores += SIGNALS.tables * (0.5 if asks_for_count(objective) else 1) * np.sqrt(scores) * main_tables(units)
+    return scaled(scores)
 
 
-def _weights(units: Units, matches: Matches, holders: Ints, model: str) -> Counts:
-    """Each term's inverse frequency in this text, times its weight in the query. Zero when it is absent."""
-    passage = units.sizes.cumsum() // _PASSAGE
-    passages = int(passage[-1]) + 1
-    holds = np.zeros((len(matches.words) + len(matches.pairs), passages), bool)
-    holds[matches.terms, passage[holders]] = True
-    frequency = holds.sum(1)
-    # A word that opens the text and keeps coming back, such as a company's name, is true of every part of it.
-    everywhere = holds[:, :3].any(1) & (frequency > 3)
-    in_text = np.log((passages + 1) / (frequency + 0.5)) * (frequency > 0) / (1 + SIGNALS.subject * everywhere)
-
-    repeats = np.bincount([term for phrase in matches.phrases for term in phrase]).tolist()
-    words = [
-        _rarity(word, model) ** SIGNALS.rarity * min(n, 3) ** 0.8
-        for word, n in zip(matches.words, repeats, strict=True)
-    ]
-    # In Chinese the pairs are the words, and a single character says little.
-    single = [is_unspaced(word) for word in matches.words]
-    pairs = [math.sqrt(words[a] * words[b]) * (1 if single[a] else SIGNALS.pairs) for a, b in matches.pairs]
-    in_query = [weight * (0.3 if alone else 1) for weight, alone in zip(words, single, strict=True)] + pairs
-    weights: Counts = (in_text * in_query).astype(np.float32)
-    return weights
+def is_answered(units: Units, matches: Matches, best: Ints, model: str) -> bool:
+    """Whether enough of some query's words, or of words like them, stand together at one of the `best` units."""
+    weights = query_weights(matches, model, SIGNALS)
+    strengths = np.where(matches.strengths == 1, 1, matches.strengths / SYNONYM)
+    holders = units.holding(matches.positions)
+    members = np.zeros((len(matches.phrases), len(weights)))
+    for row, phrase in zip(members, matches.phrases, strict=True):
+        row[matches.forms(phrase)] = 1
+    for unit in best.tolist():
+        near = (matches.positions > units.starts[unit] - _REACH) & (matches.positions < units.ends[unit] + _REACH)
+        near |= np.isin(holders, (units.headings[unit], units.speakers[unit], units.tables[unit]))
+        found = np.zeros(len(weights))
+        np.maximum.at(found, matches.terms[near], strengths[near])
+        present, wanted = np.vecdot(members, found * weights), np.vecdot(members, weights)
+        if (present > np.minimum(_ENOUGH_SHARE * wanted, _ENOUGH_WEIGHT)).any():
+            return True
+    return False
 
 
-def _rarity(word: str, model: str) -> float:
-    """From 0 to 1. A tokenizer's table is in order of frequency, so it doubles as a word frequency list."""
-    if _YEAR.fullmatch(word):
-        return 0.25  # it stands over every column of a report
-    if word.isdigit() or is_unspaced(word):
-        return 0.7
-    tokens = encoding_for(model).encode_ordinary(" " + word[:40])
-    return 1.0 if len(tokens) > 1 else max(0.05, math.log(max(tokens[0], 1) / 300) / math.log(200_000 / 300))
+def scaled(scores: Floats) -> Floats:
+    scores = scores - min(float(scores.min()), 0)
+    return scores / max(float(scores.max()), 1e-9)
 
 
-def _distances(units: Units) -> Counts:
-    """From each unit to the next, in characters. A subject lasts longer in a table or in talk than in prose."""
-    spoken = (units.roles == TURN) | (units.speakers >= 0)
-    sizes = units.sizes * np.where(units.roles == ROW, 0.3, np.where(spoken, 0.5, 1))
-    marked = units.chars.codes[units.starts] == ord("#")  # a Markdown heading is certain, any other is a guess
-    walls = 200 * (units.breaks == NEW_PARAGRAPH) + (700 + 2000 * marked) * (units.breaks == NEW_SECTION)
-    distances: Counts = ((sizes[:-1] + sizes[1:]) / 2 + SIGNALS.boundaries * walls[1:]).astype(np.float32)
-    return distances
+def _gist(units: Units, like: Likeness) -> Floats:
+    """How far each unit's words together point the query's way, above the text's usual."""
+    holders = units.holding(units.chars.word_starts[like.words])
+    # Different words point nearly at right angles, so their sum's length is known without adding them up.
+    lengths = np.sqrt(np.bincount(holders, like.squares, len(units)))
+    cosines = np.bincount(holders, like.along, len(units)) / (lengths + 0.3 * lengths.mean() + 1e-9)
+    above: Floats = np.maximum(cosines - cosines.mean(), 0)
+    return above
 
 
-def _from_neighbours(counts: Counts, distances: Counts) -> Counts:
-    """The other units' counts, decaying with distance. Answers follow their subject: they reach half as far back."""
-    forward, backward = counts.copy(), counts.copy()
-    decay, step = np.exp(-distances), 1
-    # Each round doubles the reach, so a hundred neighbours take seven array operations.
-    while step < 256 and len(decay) and (strongest := decay.max()) > 0.03:
-        decay[decay < 1e-4] = 0  # arithmetic on vanishing numbers is very slow
-        forward[:, step:] += decay * forward[:, :-step]
-        if strongest > 0.17:
-            backward[:, :-step] += decay * decay * backward[:, step:]
-        decay, step = decay[step:] * decay[:-step], 2 * step
-    return np.float32(SIGNALS.neighbours) * ((forward - counts) + (backward - counts))
+def _labels(units: Units, matches: Matches, *, rows: bool) -> Floats:
+    """The share of the words in a unit's heading, and in a row's own name, that are the query's."""
+    single = matches.terms < len(matches.words)
+    found = np.bincount(units.holding(matches.positions[single]), matches.strengths[single], len(units))
+    share = np.minimum(found / np.maximum(units.words, 1), 1) * (units.words > 0)
+    distance = np.abs(units.starts - units.starts[units.headings])
+    under: Floats = share[units.headings] * (units.headings >= 0) * np.exp(-distance / _SECTION)
+    return 0.75 * under + 1.25 * rows * share * (units.roles == ROW)
 
 
-def _inherited(counts: Counts, units: Units, heading_starts: Ints) -> Counts:
-    inherited = np.zeros_like(counts)
-    if len(headings := (units.roles == HEADING).nonzero()[0]):
-        totals = np.zeros((len(counts), len(headings) + 1), np.float32)
-        counts[:, headings].cumsum(1, out=totals[:, 1:])
-        totals[:, 1:] -= totals[:, headings.searchsorted(heading_starts[headings])]
-        inherited += totals.take(headings.searchsorted(units.headings, "right"), axis=1)
-    if len(spoken := (units.speakers >= 0).nonzero()[0]):
-        inherited[:, spoken] += counts[:, units.speakers[spoken]]
-    return inherited * np.float32(SIGNALS.headings)
+def _answers(units: Units, matches: Matches, objective: str) -> Floats:
+    if asks_for_name(objective):
+        return 1.2 * names_by_a_term(units, matches)
+    cues = 0.3 * has_amount(units) if asks_for_quantity(objective) else np.zeros(len(units))
+    return cues + 2 * counts_a_term(units, matches) if asks_for_count(objective) else cues
 
 
-def _saturate(counts: Counts, weights: Counts, half: float) -> Counts:
-    scores: Counts = np.einsum("t,tu->u", weights, counts / (counts + np.float32(half)))  # `@` would start BLAS threads
-    return scores
+def _with_references(units: Units, scores: Floats) -> Floats:
+    """An answer may take two steps: the best sentence names something, and that thing's own section says the rest."""
+    best = np.argpartition(-scores, min(4, len(units) - 1))[:4]
+    said = " ".join(units.text(unit) for unit in best if units.roles[unit] != HEADING)
+    headings = (units.roles == HEADING).nonzero()[0]
+    spans = zip(headings.tolist(), units.starts[headings].tolist(), units.ends[headings].tolist(), strict=True)
+    named = np.zeros(len(units), bool)
+    for heading, start, end in spans:
+        title = units.chars.text[start:end].strip("# .").partition(" (")[0]
+        if len(title) > 5 and title in said:
+            named[heading + 1 : heading + 3] = True
+    return scores + SIGNALS.references * named * (1 - scores)
+
+
+def _with_groups(units: Units, scores: Floats, budget: int) -> Floats:
+    """The scores, each drawn toward the best of its table or paragraph. A table that fits with ease comes whole."""
+    rows = np.bincount(units.groups())
+    firsts = rows.cumsum() - rows
+    sizes = np.add.reduceat(units.sizes, firsts)
+    pull = np.select([units.tables[firsts] < 0, sizes <= _WHOLE_TABLE * budget, rows <= LONG_TABLE], [0.2, 0.95, 0.6])
+    best = np.maximum.reduceat(scores, firsts).repeat(rows)
+    drawn: Floats = scores + min(SIGNALS.groups, 1) * pull.repeat(rows) * (best - scores)
+    return drawn

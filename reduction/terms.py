@@ -48,6 +48,7 @@ _FRAME = re.compile(
     r"|\b(?:this|these) [\w-]+(?: [\w-]+)?\W{0,9}$"
     r"|\b(?:\d+|one|two|three|four|five|six|ten|few)[ -](?:\w+ )?(?:word|sentence|paragraph|bullet|point|line|page)s?\b"
     r"|\bin (?:plain )?(?:english|chinese)\b"
+    r"|\b(?:brief|briefing|summary|memo|recap|overview|digest) for(?: (?!(?:of|on|about|in)\b)[a-z-]+\b){1,3}"
     r"|\bfor (?:an? |the |my )?(?:busy )?(?:executive|manager|reader|investor|board)s?\b"
     r"|(?:这|那|本|该|此|整|全)[一篇份个段次场些]?\w{0,6}?(?:文章|文档|文件|文本|报告|年报|财报|会议|对话|合同|材料|记录|论文)"
     r"|[\d一二两三四五十百几]+[句个条字点]话?|[中英]文"
@@ -70,6 +71,8 @@ _QUANTITY = re.compile(
     r"|difference|change|calculate|compute)\b|(?:19|20)\d\d\b|[%$€£¥]|多少|比例|金额|率",
     re.IGNORECASE,
 )
+_COUNT = re.compile(r"\bhow many\b|\bnumber of\b", re.IGNORECASE)
+_NAME = re.compile(r"\W*(?:who|whom|where)\b", re.IGNORECASE)
 _CAUSE = re.compile(r"\W*(?:why|what (?:drove|drives|caused|led|explains))\b|.{0,60}(?:为什么|原因)", re.IGNORECASE)
 
 
@@ -102,11 +105,16 @@ def search_terms(text: str) -> list[str]:
 
 def is_general(objective: str) -> bool:
     """Whether the objective asks about the text as a whole and names no subject, as "summarize this" does."""
+    return not subject(objective)
+
+
+def subject(objective: str) -> str:
+    """What is left of an objective without the words that ask for a summary and say what form it takes."""
     plain = " ".join(objective.lower().split())
     if _SUMMARY.search(plain) or re.search("about|这|本|该", plain) or not plain.endswith("?"):
         plain = _FRAME.sub(" ", plain)  # but "What is the supply agreement?" asks about a subject
-    subject = _CHINESE_GENERAL.sub(" ", _CHINESE_STOP.sub(" ", plain))
-    return _GENERAL.issuperset(content_words(subject))
+    words = content_words(_CHINESE_GENERAL.sub(" ", _CHINESE_STOP.sub(" ", plain)))
+    return " ".join(word for word in words if word not in _GENERAL)
 
 
 def summary_share(objective: str) -> float:
@@ -117,3 +125,11 @@ def summary_share(objective: str) -> float:
 
 def asks_for_quantity(objective: str) -> bool:
     return bool(_QUANTITY.search(objective)) and not _CAUSE.match(objective)
+
+
+def asks_for_count(objective: str) -> bool:
+    return bool(_COUNT.search(objective))
+
+
+def asks_for_name(objective: str) -> bool:
+    return bool(_NAME.match(objective))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .characters import DIGIT, STOP, Characters, Flags, Ints, before, count_between, latest, scan
+from .characters import DIGIT, STOP, UPPER, Characters, Flags, Ints, before, count_between, latest, scan
 from .lines import CITATION, HEADING, MARK, PROSE, ROW, TURN, find_lines, trim
 from .shapes import SENTENCE_END
 
@@ -33,12 +33,26 @@ class Units:
     speakers: Ints
     citations: Ints
     fragments: Flags  # not a sentence, so that it may be cut anywhere
+    words: Ints  # how many words of letters it has
+    capitals: Ints  # and how many of them are capitalized
 
     def __len__(self) -> int:
         return len(self.starts)
 
     def text(self, unit: int) -> str:
         return self.chars.text[self.starts[unit] : self.ends[unit]]
+
+    def holding(self, positions: Ints) -> Ints:
+        """The unit that each position is in."""
+        return self.starts.searchsorted(positions, "right") - 1
+
+    def groups(self) -> Ints:
+        """The number of the table or paragraph that each unit is in."""
+        opens = np.where(self.tables >= 0, self.tables == np.arange(len(self)), self.breaks != SAME_LINE)
+        return np.cumsum(opens) - int(opens[0])
+
+    def is_talk(self) -> bool:
+        return bool(((self.roles == TURN) | (self.speakers >= 0)).mean() >= 0.5)
 
     def table_head(self, first: int) -> list[int]:
         """A table's title, and its header rows: the first, and those under it that hold no amounts."""
@@ -95,6 +109,13 @@ def find_units(text: str) -> Units:
     block = block_starts.searchsorted(starts, "right") - 1
     opens = starts == block_starts[block]
     roles = np.where(long_turn[block], np.where(opens, SPEAKER, PROSE), block_roles[block])
+    initials = chars.kinds.take(chars.word_starts)
+    words, capitals = (
+        count_between(chars.word_starts[which], starts, ends) for which in (initials >= UPPER, initials == UPPER)
+    )
+    # A clause's title may end in a full stop and share its line, as in "8.5 Governing Law. This agreement…".
+    titled = (ends - starts < 70) & (capitals > 0.6 * words) & (chars.codes[ends - 1] == ord("."))
+    roles[titled & (opens | before(opens & (words == 0))) & (block_roles[block] == PROSE)] = HEADING
     heading, citation = roles == HEADING, roles == CITATION
     breaks = np.where(opens, NEW_LINE + lines.spaced[opening[block]], SAME_LINE)
     breaks[heading | citation] = NEW_SECTION
@@ -114,6 +135,8 @@ def find_units(text: str) -> Units:
         speakers=np.where(long_turn[block], latest(opens), -1),
         citations=citations,
         fragments=~_ends_sentence(chars, ends) & (roles != ROW),
+        words=words,
+        capitals=capitals,
     )
 
 

@@ -1,0 +1,70 @@
+"""What English words mean, as WordLlama's static vectors.
+
+Only two data files of its wheel are read. Importing the package would set up logging, and load pydantic and a client
+that downloads models.
+"""
+
+import json
+import threading
+from collections.abc import Sequence
+from functools import cache
+from importlib.metadata import distribution
+
+import numpy as np
+import tiktoken
+from numpy.typing import NDArray
+from safetensors.numpy import load_file
+
+from .characters import Flags
+from .terms import content_words, fold
+
+Vectors = NDArray[np.float32]
+
+_LONGEST_WORD = 24  # letters
+_FIRST_BYTE, _FIRST_PIECE = 3, 259  # token numbers
+_loading = threading.Lock()
+
+
+@cache
+def _model() -> tuple[tiktoken.Encoding, Flags, Vectors]:
+    """The tokenizer, whether each token opens a word, and each token's vector."""
+    locate = distribution("wordllama").locate_file
+    pieces = json.loads(locate("wordllama/tokenizers/l2_supercat_tokenizer_config.json").read_text("utf-8"))
+    # The pieces are numbered in the order of their merges, as tiktoken's are.
+    ranks = {bytes([byte]): _FIRST_BYTE + byte for byte in range(256)} | {
+        piece.replace("▁", " ").encode(): rank
+        for piece, rank in pieces["model"]["vocab"].items()
+        if rank >= _FIRST_PIECE
+    }
+    table = load_file(str(locate("wordllama/weights/l2_supercat_256.safetensors")))["embedding.weight"]
+    opens = np.zeros(len(table), bool)
+    opens[[rank for piece, rank in ranks.items() if piece[0] == ord(" ")]] = True
+    encoding = tiktoken.Encoding("wordllama", pat_str=" [^ ]*", mergeable_ranks=ranks, special_tokens={})
+    return encoding, opens, table.astype(np.float32)
+
+
+def word_vectors(words: Sequence[str]) -> Vectors:
+    """A row for each word. The more a word says, the longer its vector."""
+    with _loading:
+        encoding, opens, table = _model()
+    tokens = np.array(encoding.encode_ordinary("".join([" " + word[:_LONGEST_WORD] for word in words])), np.intp)
+    starts = opens[tokens].nonzero()[0]
+    pieces = np.diff(starts, append=len(tokens))
+    vectors = table.take(tokens[starts], axis=0)
+    for place in range(1, pieces.max(initial=0)):
+        longer = (pieces > place).nonzero()[0]
+        vectors[longer] += table.take(tokens[starts[longer] + place], axis=0)
+    return vectors
+
+
+def norms(vectors: Vectors) -> Vectors:
+    found: Vectors = np.sqrt(np.vecdot(vectors, vectors) + np.float32(1e-9))
+    return found
+
+
+def similarity(query: str, texts: Sequence[str]) -> list[float]:
+    """How close each short text is to the query in meaning: about 0 when unrelated or not English, and at most 1."""
+    words = ([word for word in map(fold, content_words(text)) if word.isascii()] for text in (query, *texts))
+    sums = np.array([word_vectors(own).sum(0) for own in words])
+    sums /= norms(sums)[:, None]
+    return [float(cosine) for cosine in np.vecdot(sums[1:], sums[0])]
