@@ -49,7 +49,7 @@ def way_to_ask(chat: BaseChatModel, has_tools: bool, by_tool: bool) -> Literal["
     if by_tool or provider not in (*_OPENAI_FAMILY, "ollama"):
         return "tool"
     # DeepSeek takes no schema. A local server enforces one on every reply, so that the model could call no tool.
-    return "words" if provider == "deepseek" or (has_tools and not is_openai(chat)) else "format"
+    return "words" if name_of(chat).startswith("deepseek-") or (has_tools and not is_openai(chat)) else "format"
 
 
 def takes_forced_choice(chat: BaseChatModel) -> bool:

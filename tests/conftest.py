@@ -45,6 +45,11 @@ def _isolated(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def no_waiting(monkeypatch):
+    monkeypatch.setattr("context_engine.models.faults.random.uniform", lambda low, high: 0.001)
+
+
+@pytest.fixture
 def server():
     with Server() as running:
         yield running

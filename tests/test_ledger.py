@@ -1,8 +1,11 @@
+from importlib.metadata import version
+
 import pytest
 from scripted import THREE_STEPS, WRITE, Reply
 from texts import report
 
 from context_engine import Document
+from context_engine.models import prices
 
 USAGE = {
     "prompt_tokens": 200,
@@ -28,7 +31,7 @@ def test_a_reply_with_no_usage_is_estimated_and_marked_so(engine, server):
     assert ledger.input_tokens == server.requests[0].tokens and ledger.estimated_tokens > ledger.input_tokens
 
 
-def test_fault_30_the_saving_is_net_of_every_call(engine, server):
+def test_the_saving_is_net_of_every_call(engine, server):
     server.planner = ["No plan here.", THREE_STEPS]
     ledger = engine.run("Summarize", files=[Document("a.txt", report(50_000))]).ledger
     prices = {"gpt-6.2-sol": 2, "gpt-6-luna": 0.1}
@@ -38,7 +41,7 @@ def test_fault_30_the_saving_is_net_of_every_call(engine, server):
     assert 0 < ledger.saved_cost == ledger.baseline_cost - ledger.cost
 
 
-def test_fault_30_a_loss_is_shown_as_a_loss(cli, server, tmp_path):
+def test_a_loss_is_shown_as_a_loss(cli, server, tmp_path):
     (tmp_path / "a.txt").write_text(report(3000))
     server.planner = THREE_STEPS
     done = cli("run", "Summarize", "-f", "a.txt", "--base-url", server.url, "--budget", 2000, "--thread", "t")
@@ -67,3 +70,11 @@ def test_max_cost_refuses_to_run_when_any_price_is_unknown(make_engine, server):
     for unknown in ({"model": "house"}, {"summarizer_model": "house"}):
         result = make_engine(max_cost=5, **unknown).run("Summarize", files=[Document("a.txt", report(20_000))])
         assert result.status == "failed" and "price of house is unknown" in result.error and not server.requests
+
+
+@pytest.mark.parametrize("model", prices.COPIED)
+@pytest.mark.parametrize("prompt", [1000, prices.LONG_PROMPT, prices.LONG_PROMPT + 1])
+def test_the_prices_that_are_copied_for_speed_are_the_table_s(model, prompt):
+    assert version("genai-prices") == prices.COPIED_FROM, "compare the rows again, or every run will load the table"
+    bill = prices.Bill(input_tokens=prompt, cached_tokens=300, written_tokens=200, output_tokens=70, reasoning_tokens=9)
+    assert prices.cost(model, bill, {}) == pytest.approx(prices.cost(f"openai:{model}", bill, {}))

@@ -6,7 +6,6 @@ from scripted import THREE_STEPS, WRITE, Reply, failure
 from texts import FACT, chinese_report, report
 
 from context_engine import Document, Engine, InputError
-from context_engine.models import faults
 
 KEY = "sk-test-0123456789abcdef"
 OVERFLOWS = {
@@ -17,11 +16,6 @@ OVERFLOWS = {
 }
 
 
-@pytest.fixture
-def no_waiting(monkeypatch):
-    monkeypatch.setattr(faults.random, "uniform", lambda low, high: 0.001)
-
-
 def write(engine, text=None, **options):
     return engine.run(
         "When was the contract signed?", files=[Document("a.txt", text or report(5000))], plan=WRITE, **options
@@ -29,7 +23,7 @@ def write(engine, text=None, **options):
 
 
 @pytest.mark.parametrize("provider", OVERFLOWS)
-def test_fault_06_an_overflow_is_reduced_and_sent_again(make_engine, server, provider):
+def test_an_overflow_is_reduced_and_sent_again(make_engine, server, provider):
     server.answer = lambda seen: OVERFLOWS[provider] if seen.tokens > 2500 else "Fits."
     result = write(make_engine())
     assert result.output == "Fits." and FACT in server.requests[-1].last and "extracted" in result.warnings[0]
@@ -37,7 +31,7 @@ def test_fault_06_an_overflow_is_reduced_and_sent_again(make_engine, server, pro
 
 
 @pytest.mark.parametrize("window", [2048, 3000, 4096])
-def test_fault_06_a_silent_cut_is_noticed_from_the_usage(make_engine, server, window):
+def test_a_silent_cut_is_noticed_from_the_usage(make_engine, server, window):
     server.answer = lambda seen: Reply(
         "Cut." if seen.tokens > window else "Whole.", usage={"prompt_tokens": min(seen.tokens, window)}
     )
@@ -45,12 +39,12 @@ def test_fault_06_a_silent_cut_is_noticed_from_the_usage(make_engine, server, wi
     assert result.output == "Whole." and result.ledger.input_tokens == server.input_tokens
 
 
-def test_fault_06_a_tokenizer_that_counts_less_is_not_taken_for_a_cut(make_engine, server):
+def test_a_tokenizer_that_counts_less_is_not_taken_for_a_cut(make_engine, server):
     server.answer = lambda seen: Reply("好。", usage={"prompt_tokens": int(seen.tokens * 0.62)})
     assert write(make_engine(), chinese_report(5000)).warnings == [] and len(server.requests) == 1
 
 
-def test_fault_06_a_tokenizer_that_counts_more_shrinks_the_requests_after_it(make_engine, server):
+def test_a_tokenizer_that_counts_more_shrinks_the_requests_after_it(make_engine, server):
     server.planner = lambda seen: Reply(json.dumps(WRITE), usage={"prompt_tokens": seen.tokens * 2})
     make_engine(budget=4000, strategy="extract").run("Summarize", files=[Document("a.txt", report(9000))])
     assert 1500 < server.of("answer")[0].tokens <= 2000
@@ -75,7 +69,7 @@ def test_a_reply_allowance_that_the_window_cannot_hold_is_lowered(make_engine, s
         Reply(" "),
     ],
 )
-def test_fault_21_an_empty_or_cut_off_reply_is_retried_with_more_room_or_fails(engine, server, bad):
+def test_an_empty_or_cut_off_reply_is_retried_with_more_room_or_fails(engine, server, bad):
     server.answer = [bad, "Whole."]
     result = write(engine, FACT)
     first, second = (seen.body["max_completion_tokens"] for seen in server.requests)
@@ -84,7 +78,7 @@ def test_fault_21_an_empty_or_cut_off_reply_is_retried_with_more_room_or_fails(e
     assert write(engine, FACT).status == "failed"
 
 
-def test_fault_22_a_rate_limit_waits_as_long_as_it_is_told(engine, server, no_waiting):
+def test_a_rate_limit_waits_as_long_as_it_is_told(engine, server, no_waiting):
     server.answer = [failure(429, "Slow down", retry_after="0.3"), "Done."]
     assert write(engine, FACT).output == "Done."
     assert server.requests[1].time - server.requests[0].time >= 0.3
@@ -101,7 +95,7 @@ def test_fault_22_a_rate_limit_waits_as_long_as_it_is_told(engine, server, no_wa
         Reply("Half of this is lost on the way." * 9, breaks_off=True),
     ],
 )
-def test_fault_22_passing_faults_are_retried_within_a_bound(make_engine, server, no_waiting, fault, streams):
+def test_passing_faults_are_retried_within_a_bound(make_engine, server, no_waiting, fault, streams):
     engine = make_engine(timeout=0.5 if fault.delay else 30, max_retries=1)
 
     def run():
@@ -127,7 +121,7 @@ def test_fault_22_passing_faults_are_retried_within_a_bound(make_engine, server,
         (failure(402, "Insufficient Balance"), "Add credit"),
     ],
 )
-def test_fault_22_a_bad_key_or_no_quota_stops_at_once_and_no_key_is_kept(
+def test_a_bad_key_or_no_quota_stops_at_once_and_no_key_is_kept(
     make_engine, server, tmp_path, caplog, fault, remedy
 ):
     server.summarizer = fault

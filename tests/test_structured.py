@@ -114,7 +114,7 @@ def test_a_model_with_no_tools_gives_the_answer_as_text():
     assert graph.invoke({"goal": "How old?", "schema": Person})["output"] == {"age": 7}
 
 
-def test_fault_02_a_large_schema_counts_toward_the_budget(engine, server):
+def test_a_large_schema_counts_toward_the_budget(engine, server):
     server.answer = {"age": 7}
     schema = SCHEMA | {"description": report(1000)}
     engine.run("How old?", files=[Document("r", report(1400))], plan="Writer", schema=schema, strategy="extract")
