@@ -188,6 +188,23 @@ def test_patterns_choose_the_documents(hybrid, write, patterns, names):
         assert {passage.name for passage in hybrid.search(query, documents=patterns).passages} == names
 
 
+def test_each_document_of_a_pattern_is_heard_beside_a_loud_one(store, write):
+    loud = "".join(
+        f"The governing law of schedule {number} is the governing law of Malta.\n\n" for number in range(200)
+    )
+    store.ingest([write(f"{n}.md", f"{FILLER}The law of Ruritania{n} applies.\n\n{FILLER}") for n in range(3)])
+    store.ingest([write("loud.md", loud)])
+    for patterns in ("*.md", ["0", "1", "2", "loud"]):
+        text = store.search("governing law", documents=patterns, budget=900).text
+        assert [word for word in ("Ruritania0", "Ruritania1", "Ruritania2", "Malta") if word not in text] == []
+
+
+def test_a_shared_and_a_private_version_of_one_file_are_not_mixed(store, write):
+    store.ingest([write("a.txt", "The fee is 100.")])
+    store.ingest([write("a.txt", "The fee is 250 a month.")], user="ana")
+    assert store.search("fee", user="ana").text == "[a.txt]\nThe fee is 250 a month.\n[a.txt]\nThe fee is 100."
+
+
 def test_a_pattern_that_matches_nothing_is_an_error_that_shows_no_private_name(store, write):
     store.ingest([write("a.txt", "Otters swim.")])
     store.ingest([write("diary.txt", "Otters bite.")], user="ana")

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
-from functools import cached_property
 from pathlib import Path
 from unicodedata import normalize
 
@@ -23,45 +22,47 @@ _MOST_TERMS = 48
 class Corpus:
     def __init__(self, files: Sequence[LibraryFile], patterns: Sequence[str]) -> None:
         self.files = files
-        self.paths = {(number, id): _plain(key) for number, file in enumerate(files) for id, key in file.listing()}
+        ids, keys = [], []
+        for number, file in enumerate(files):
+            for id, key in file.listing():
+                ids.append((number, id))
+                keys.append(key)
+        self.paths = dict(zip(ids, _plain("\0".join(keys)).split("\0"), strict=False))
         self.chosen = [self._matching(pattern) for pattern in patterns]
         self.scope: Documents | None = frozenset().union(*self.chosen) if patterns else None
+        if self.scope:
+            self.paths = {each: self.paths[each] for each in sorted(self.scope)}
         self._mentions: dict[str, dict[DocumentId, fulltext.Mentions] | None] = {}
 
     def __len__(self) -> int:
-        return len(self.scope or self.paths)
-
-    @cached_property
-    def names(self) -> dict[DocumentId, str]:
-        """Each file's name with its folder, in lower case."""
-        return {each: "/".join(self.paths[each].rsplit("/", 2)[1:]) for each in self.scope or self.paths}
+        return len(self.paths)
 
     def terms(self, query: str) -> list[str]:
         return reduction.search_terms(query)[:_MOST_TERMS]
 
     def titled(self, term: str) -> list[DocumentId]:
-        """The documents with a term in their name, unless all have it. Names run words together: `bestbuy23.pdf`."""
-        word = re.compile(rf"(?<![a-z]){re.escape(term)}" + ("(?![a-z])" if len(term) < 4 else ""))
-        found = [
-            each for each, name in self.names.items() if term in name and (word.search(name) or not term.isascii())
-        ]
-        return found if len(found) < len(self) else []
+        """The documents with a term in their name or their folder's, where words may be joined: `bestbuy23.pdf`."""
+        start, end = ("(?<![a-z])" if term.isascii() else ""), ("(?![a-z])" if term.isascii() and len(term) < 4 else "")
+        word = re.compile(rf"{start}{re.escape(term)}{end}[^/]*(?:/[^/]*)?$")
+        return [each for each, path in self.paths.items() if term in path and word.search(path)]
 
     def mentions(self, term: str) -> dict[DocumentId, fulltext.Mentions] | None:
         """The documents that hold a term. None when they are too many to tell anything."""
         if term not in self._mentions:
             rows = [fulltext.mentions(file.db, term) for file in self.files]
             found = {(number, id): each for number, own in enumerate(rows) for id, each in (own or {}).items()}
-            self._mentions[term] = None if None in rows else {each: found[each] for each in found if each in self.names}
+            self._mentions[term] = None if None in rows else {each: found[each] for each in found if each in self.paths}
         return self._mentions[term]
 
     def mentioning(self, terms: Sequence[str]) -> Documents:
         """The documents that hold all the terms."""
         return frozenset.intersection(*(frozenset(self.mentions(term) or ()) for term in terms))
 
-    def holds(self, word: str) -> bool:
-        term = word.lower()
-        return self.mentions(term) != {} or any(term in name for name in self.names.values())
+    def holds(self, word: str, documents: Documents | None = None) -> bool:
+        """Whether a word is in any of some documents, or in the text or the name of any at all."""
+        term, among = word.lower(), documents or self.scope
+        in_text = any(fulltext.holds(file.db, term, ids_in(among, number)) for number, file in enumerate(self.files))
+        return in_text or (documents is None and bool(self.titled(term)))
 
     def sample(self, term: str, document: DocumentId) -> str:
         """Some of a document's text around a term."""
@@ -73,12 +74,10 @@ class Corpus:
         return sum(len(self.files[number].chunk_ids(id)) for number, id in documents)
 
     def whole(self, documents: Documents) -> list[Excerpt]:
-        return self.excerpts(
-            [
-                [chunk for id in ids_in(documents, number) or () for chunk in file.chunks(file.chunk_ids(id))]
-                for number, file in enumerate(self.files)
-            ]
-        )
+        chunks: list[list[Chunk]] = [[] for _ in self.files]
+        for number, id in documents:
+            chunks[number] += self.files[number].chunks(self.files[number].chunk_ids(id))
+        return self.excerpts(chunks)
 
     def best(self, terms: Sequence[str], documents: Documents | None, limit: int) -> list[Excerpt]:
         """The chunks that match best, with their neighbours: an answer often lies just beside the words."""
@@ -99,10 +98,8 @@ class Corpus:
         endings = ((each, "/".join(path.split("/")[-depth:])) for each, path in self.paths.items())
         if found := frozenset(each for each, name in endings if wanted in name or fnmatchcase(name, wanted)):
             return found
-        if wanted and (
-            found := frozenset(each for each, path in self.paths.items() if f"/{wanted.strip('/')}/" in path)
-        ):
-            return found
+        if found := frozenset(each for each, path in self.paths.items() if f"/{wanted.strip('/')}/" in path):
+            return found  # a folder
         examples = ", ".join(Path(key).name for file in self.files for _, key in file.listing(5))
         remedy = f"Give part of a stored name, such as {examples}" if examples else "Ingest some documents first"
         raise InputError(f"No document's name matches {pattern!r}. {remedy}.")

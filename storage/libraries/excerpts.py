@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, groupby, pairwise
 from operator import attrgetter, itemgetter
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
 from ...core.places import GAP, label_line, stretches
@@ -51,6 +51,7 @@ class Found:
 class Excerpt:
     """A passage, with what it takes to mark the text that is left out around it."""
 
+    document: tuple[Path, int]  # a path alone may be that of a shared and of a private one
     passage: Passage
     starts_in_table: bool
     ends_document: bool
@@ -60,7 +61,7 @@ class Excerpt:
         whole = self.passage
         text = whole.text[start - whole.start : end - whole.start]
         is_last = self.ends_document and not whole.text[end - whole.start :].strip()
-        return Excerpt(replace(whole, start=start, end=end, text=text), self.starts_in_table, is_last)
+        return replace(self, passage=replace(whole, start=start, end=end, text=text), ends_document=is_last)
 
 
 def outline(document: Document) -> str:
@@ -86,7 +87,8 @@ def excerpts(file: LibraryFile, chunks: Iterable[Chunk], visible: Sequence[Libra
             for start, end, place in stretches(details["places"], first, last):
                 ((_, label),) = Document(name, "", ((0, place),) if place else ()).labels
                 passage = Passage(name, row.key, label, start, end, place, text[start - first : end - first])
-                yield Excerpt(passage, _header(details["tables"], start) is not None, end == first + len(text))
+                in_table = _header(details["tables"], start) is not None
+                yield Excerpt((file.path, document), passage, in_table, end == first + len(text))
 
 
 def _header(tables: list[list[int]], offset: int) -> tuple[int, int] | None:
@@ -126,22 +128,22 @@ def select(candidates: list[Excerpt], reduce: Callable[..., "Reduction"]) -> tup
 
 def _seam(first: Excerpt, second: Excerpt | None) -> str:
     """What stands for the text that follows `first`, so that distant passages are not ranked as neighbours."""
-    if second and _touch(first.passage, second.passage):
+    if second and _touch(first, second):
         return ""
     if second and second.starts_in_table:
         return f"| {GAP} |\n" if first.passage.text.endswith("\n") else f"\n| {GAP} |\n"
     return "\n\n" if first.ends_document else f"\n\n{GAP}\n\n"
 
 
-def _touch(first: Passage, second: Passage) -> bool:
-    return first.path == second.path and second.start <= first.end
+def _touch(first: Excerpt, second: Excerpt) -> bool:
+    return first.document == second.document and second.passage.start <= first.passage.end
 
 
 def united(kept: Iterable[list[Excerpt]]) -> list[Excerpt]:
     """Each character once: the documents in the order in which they first come, and each in reading order."""
-    documents: dict[str, list[Excerpt]] = {}
+    documents: dict[tuple[Path, int], list[Excerpt]] = {}
     for excerpt in chain(*kept):
-        documents.setdefault(excerpt.passage.path, []).append(excerpt)
+        documents.setdefault(excerpt.document, []).append(excerpt)
     result = []
     for own in documents.values():
         reached = 0
@@ -155,13 +157,14 @@ def united(kept: Iterable[list[Excerpt]]) -> list[Excerpt]:
 def cited(kept: list[Excerpt]) -> str:
     """The passages under their labels, with each gap marked."""
     parts: list[str] = []
-    label = ""
+    shown = None
     for excerpt, following in pairwise([*kept, None]):
         assert excerpt
         passage = excerpt.passage
-        if passage.label != label:
-            parts.append(("\n" if parts and not parts[-1].endswith("\n") else "") + label_line(label := passage.label))
+        if (excerpt.document, passage.label) != shown:
+            parts.append(("\n" if parts and not parts[-1].endswith("\n") else "") + label_line(passage.label))
+            shown = excerpt.document, passage.label
         parts.append(passage.text)
-        if not (excerpt.ends_document or (following and _touch(passage, following.passage))):
+        if not (excerpt.ends_document or (following and _touch(excerpt, following))):
             parts.append(("" if passage.text.endswith("\n") else "\n") + GAP + ("\n" if following else ""))
     return "".join(parts)

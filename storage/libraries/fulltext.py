@@ -51,13 +51,25 @@ def among(column: str, documents: Sequence[int] | None) -> str:
 
 def mentions(db: sqlite3.Connection, term: str) -> dict[int, Mentions] | None:
     """The documents that hold a term, by id. None when it is too common to be the subject of some."""
+    if _count(db, phrase(term)) > _MOST_SCORED:
+        return None
     rows = db.execute(
-        "SELECT id / :ids, count(*), min(id) % :ids,"
-        " (SELECT max(id) FROM passages WHERE id < (hit.id / :ids + 1) * :ids) % :ids + 1"
-        " FROM (SELECT rowid AS id FROM words(:term) LIMIT :most) hit GROUP BY 1",
-        {"ids": IDS_PER_DOCUMENT, "term": phrase(term), "most": _MOST_SCORED},
-    ).fetchall()
-    return {id: Mentions(*rest) for id, *rest in rows} if sum(row[1] for row in rows) < _MOST_SCORED else None
+        "SELECT document, chunks, first % ?1, (SELECT max(id) FROM passages WHERE id < (document + 1) * ?1) % ?1 + 1"
+        " FROM (SELECT rowid / ?1 AS document, count(*) AS chunks, min(rowid) AS first FROM words(?2) GROUP BY 1)",
+        (IDS_PER_DOCUMENT, phrase(term)),
+    )
+    return {id: Mentions(*rest) for id, *rest in rows}
+
+
+def _count(db: sqlite3.Connection, query: str) -> int:
+    """The chunks that match, counted only until they are too many to score."""
+    return int(
+        db.execute("SELECT count(*) FROM (SELECT 1 FROM words(?) LIMIT ?)", (query, _MOST_SCORED + 1)).fetchone()[0]
+    )
+
+
+def holds(db: sqlite3.Connection, term: str, documents: Sequence[int] | None) -> bool:
+    return bool(db.execute(f"SELECT 1 FROM words(?) {among('rowid', documents)} LIMIT 1", (phrase(term),)).fetchone())
 
 
 def holding(db: sqlite3.Connection, term: str, document: int) -> list[int]:
@@ -70,8 +82,7 @@ def holding(db: sqlite3.Connection, term: str, document: int) -> list[int]:
 def best(db: sqlite3.Connection, terms: Sequence[str], limit: int, documents: Sequence[int] | None) -> list[int]:
     """The ids of the chunks of `documents`, or of all, that best match any of `terms`, best first."""
     find = f"SELECT rowid FROM words(?) {among('rowid', documents)} LIMIT ?"
-    count = f"SELECT count(*) FROM ({find})"
-    counts = {each: db.execute(count, (each, _MOST_SCORED + 1)).fetchone()[0] for each in map(phrase, terms)}
+    counts = {each: _count(db, each) for each in map(phrase, terms)}
     phrases = sorted(filter(counts.__getitem__, counts), key=counts.__getitem__)[:_MOST_TERMS]
     if not phrases:
         return []
@@ -80,12 +91,12 @@ def best(db: sqlite3.Connection, terms: Sequence[str], limit: int, documents: Se
     phrases = phrases[: bisect_right(phrases, _MOST_SCORED, key=counts.__getitem__) + _MOST_COMMON_TERMS]
     chosen = " OR ".join(rare) or " AND ".join(phrases)
     if not db.execute(find, (chosen, 1)).fetchone():
-        chosen = phrases[0]
+        chosen = phrases[0] if documents is None else " OR ".join(phrases)
     scores = db.execute(
         f"SELECT rowid, bm25(words) AS score FROM words(?) WHERE +rowid IN ({find}) ORDER BY score LIMIT ?",
         (" OR ".join(phrases), chosen, _MOST_SCORED, 10 * limit),
     ).fetchall()
-    by_document = _document_scores(db, rare)
+    by_document = _document_scores(db, rare if documents is None else [])
     scores.sort(key=lambda row: row[1] - by_document[row[0] // IDS_PER_DOCUMENT])
     return [id for id, _ in scores[:limit]]
 

@@ -9,7 +9,7 @@ from ... import reduction
 from .corpus import Corpus, Documents
 from .excerpts import Excerpt, Found, cited, select, united
 from .library_file import CHUNK_TOKENS
-from .subjects import Subject, names_in, subjects
+from .subjects import Subject, names_in, subjects, with_patterns
 
 _CANDIDATE_BUDGETS = 8  # `reduce` chooses among matches of this many times the budget
 _MOST_SPARE_TOKENS = 30_000
@@ -73,21 +73,18 @@ class Search:
         return shares
 
     def _by_words(self, query: str, named: list[Subject]) -> Iterator[Share]:
-        corpus, most = self.corpus, max(self.budget // len(self.queries) // _SMALLEST_SHARE, 1)
-        found = named[:most]
-        if not any(subject.is_certain for subject in found) and corpus.chosen:
-            found = [Subject(documents, 2, [], []) for documents in corpus.chosen[:most]]
+        most = max(self.budget // len(self.queries) // _SMALLEST_SHARE, 1)
+        found = with_patterns(self.corpus, named, most)[:most]
         certain = [subject for subject in found if subject.is_certain]
         readable = _MOST_READ // len(self.queries) // max(len(found), 2)
         for subject in found:
-            # Where a report names its rivals, or itself, it is seldom answering what is asked of them all.
-            told = [each for each in found if each is not subject or (each.is_certain and len(certain) > 1)]
+            # Where a report names its rivals, or itself, it is seldom giving the answer.
+            told = [each for each in found if each is not subject or each.is_throughout]
             objective = _without(query, [name for each in told for name in each.names])
-            is_small = corpus.size(subject.documents) <= readable
-            candidates = corpus.whole(subject.documents) if is_small else self._matches(objective, subject.documents)
-            yield Share(
-                query, objective, 1 if subject.is_certain else _MENTIONED, candidates, must_match=not subject.words
-            )
+            own = subject.documents
+            candidates = self.corpus.whole(own) if self.corpus.size(own) <= readable else self._matches(objective, own)
+            weight = 1 if subject.is_certain else min(_MENTIONED, 1 / (len(found) - len(certain)))
+            yield Share(query, objective, weight, candidates, must_match=not subject.words)
         weight, documents = self._elsewhere(query, certain)
         if weight:
             yield Share(query, query, weight, self._matches(query, documents))
@@ -99,8 +96,8 @@ class Search:
             return 1, corpus.scope
         theirs = frozenset().union(*(subject.documents for subject in certain))
         words = [word for subject in certain for word in subject.words]
-        asked = [held for term in corpus.terms(query) if term not in words and (held := corpus.mentions(term))]
-        if (lacking := sum(theirs.isdisjoint(held) for held in asked) / max(len(asked), 1)) > _LACKING:
+        asked = [term for term in corpus.terms(query) if term not in words and corpus.holds(term)]
+        if (lacking := sum(not corpus.holds(term, theirs) for term in asked) / max(len(asked), 1)) > _LACKING:
             return lacking * len(certain), corpus.scope
         mentioning = frozenset().union(
             *(corpus.mentioning(subject.words) - subject.documents for subject in certain if subject.words)
@@ -116,8 +113,8 @@ class Search:
         """Give a share a part of the budget that is left. Text that another has kept costs nothing again."""
         used = self._size(each.kept for each in shares)
         limit = min(used + max(int(part * (self.budget - used)), _SMALLEST_SHARE), self.budget)
-        paths = {each.passage.path for each in share.candidates}
-        room = limit - used + self._size([e for e in each.kept if e.passage.path in paths] for each in shares)
+        documents = {each.document for each in share.candidates}
+        room = limit - used + self._size([e for e in each.kept if e.document in documents] for each in shares)
         reduce = partial(reduction.reduce, objective=share.objective, terms=self.terms, model=self.model)
         while room > 0:
             share.kept, matched = select(share.candidates, partial(reduce, budget=room))

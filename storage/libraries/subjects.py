@@ -13,6 +13,7 @@ _MONTHS = frozenset(name.lower() for name in calendar.month_name)
 _CONTRAST = 8  # a subject's own documents mention it this many times as densely as the others do
 # How far a document is about a word: up to 1 for how early it comes, up to 1 for how often, and 2 for the file's name.
 _CERTAIN = 0.6
+_THROUGHOUT = 1.5
 _RIVAL = 0.4  # the share of the highest score that another document needs
 
 
@@ -22,12 +23,17 @@ class Subject:
     strength: float
     words: list[str]
     names: list[str]
-    """The words of its proper name, if it has one."""
+    """The words of its proper name, unless it has none or is a speaker."""
 
     @property
     def is_certain(self) -> bool:
         """The documents are about it, and do not just mention it."""
         return self.strength >= _CERTAIN
+
+    @property
+    def is_throughout(self) -> bool:
+        """Every part of the documents is about it, so that its name singles out none."""
+        return self.strength >= _THROUGHOUT
 
 
 def subjects(corpus: Corpus, query: str) -> list[Subject]:
@@ -37,18 +43,34 @@ def subjects(corpus: Corpus, query: str) -> list[Subject]:
     for best, subject in sorted(named, key=lambda each: -each[1].strength):
         if same := next((other for other in distinct if best in other.documents), None):
             same.words += subject.words
-            same.names += subject.names if subject.is_certain else []
+            same.names += subject.names if subject.is_throughout else []
         elif subject.is_certain or not (distinct and subject.words[0].upper() in query):  # not a passing "USD"
             subject.documents = subject.documents.difference(*(other.documents for other in distinct))
             distinct.append(subject)
     return distinct
 
 
+def with_patterns(corpus: Corpus, named: list[Subject], most: int) -> list[Subject]:
+    """The subjects once the caller's patterns are counted: each of several, or each of the few documents of one."""
+    if len(corpus.chosen) > 1:
+        names = [name for subject in named if subject.is_certain for name in subject.names]
+        return [Subject(documents, _CERTAIN, [], names) for documents in corpus.chosen]
+    if corpus.scope and len(corpus) <= most and not named:
+        return [
+            Subject(frozenset([each]), _CERTAIN if len(corpus) == 1 else 0, [], []) for each in sorted(corpus.scope)
+        ]
+    return named
+
+
 def _subject(corpus: Corpus, query: str, term: str) -> tuple[DocumentId, Subject] | None:
     """What a word names, if anything, and the document that is most about it."""
-    if term.isdigit() or term in _MONTHS:
+    titled = corpus.titled(term)
+    titled = titled if len(titled) < len(corpus) else []
+    has_no_case = term.upper() == term
+    is_lower = not has_no_case and not query[1:].islower() and term in re.findall(r"\w+", query)  # where others are not
+    if term.isdigit() or term in _MONTHS or (is_lower and not titled):
         return None
-    titled, mentions = corpus.titled(term), corpus.mentions(term) or {}
+    mentions = corpus.mentions(term) or {}
     about = dict.fromkeys(titled, 2.0)
     for each, found in mentions.items():
         about[each] = about.get(each, 0) + 1 / (1 + found.first) + min(1, 5 * found.chunks / (found.size + 20))
@@ -62,10 +84,9 @@ def _subject(corpus: Corpus, query: str, term: str) -> tuple[DocumentId, Subject
     if not titled and inside / len(own) < _CONTRAST * outside / others:
         return None
     sample = corpus.sample(term, best)
-    names = _full_name(term, sample) if _is_name(term, query, sample) else []
-    has_no_case = term.upper() == term
+    names = _full_name(term, sample) if not (is_lower or has_no_case) and _is_name(term, sample) else []
     if titled or names or (has_no_case and about[best] >= _CERTAIN):
-        return best, Subject(own, about[best], [term], names)
+        return best, Subject(own, about[best], [term], [] if _speaks(term, sample) else names)
     return None
 
 
@@ -76,10 +97,14 @@ def _full_name(term: str, text: str) -> list[str]:
     return [term, *(word for word, count in beside.items() if 2 * count > len(found) > 2)]
 
 
-def _is_name(term: str, query: str, text: str) -> bool:
-    """Whether a document writes the word with a capital, and the query too if it writes any so."""
-    if term.upper() == term or (not query[1:].islower() and term in re.findall(r"\w+", query)):
-        return False
+def _speaks(term: str, text: str) -> bool:
+    """A speaker's name marks the turns that are asked about."""
+    turns = re.findall(rf"^[\w .]{{0,20}}\b{re.escape(term)}\b[\w .]{{0,20}}:", text, re.IGNORECASE | re.MULTILINE)
+    return 2 * len(turns) > text.lower().count(term)
+
+
+def _is_name(term: str, text: str) -> bool:
+    """Whether a document mostly writes the word with a capital."""
     spellings = re.findall(rf"\b{re.escape(term)}", text, re.IGNORECASE)
     return 3 * sum(each.islower() for each in spellings) < len(spellings)
 
