@@ -1,0 +1,157 @@
+"""From the cells of a table to its typed data, with an account of whatever was set apart or could not be read."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import compress, count, pairwise
+
+from ...core.places import Places, stretches
+from .columns import DASHES, TEXT, Column, type_columns
+from .dates import is_date
+from .figures import is_figure
+from .grids import Grid, find_grids, title_above
+from .totals import find_totals
+
+_FOOTNOTE = re.compile(
+    r"(?i)[(\[]\w[)\]] |[*†^]|(?:notes?|sources?|注|备注|说明|(?:数据|资料)?来源) ?\d?[:：]|(?:\S+ ){7}"
+)
+_EXAMPLES = 3
+
+
+@dataclass
+class Table:
+    name: str  # t1, t2 and so on
+    columns: list[Column]
+    source: int  # which of the texts holds it
+    start: int
+    end: int
+    place: str = ""
+    title: str = ""
+    totals: list[Column] = field(default_factory=list)  # the rows that add up others, which SQL has as t1_totals
+    notes: list[str] = field(default_factory=list)  # what was set apart
+    doubts: list[str] = field(default_factory=list)  # what anyone who uses the table must be told
+
+    def __len__(self) -> int:
+        return len(self.columns[0].values)
+
+
+def read_tables(sources: Iterable[tuple[str, Places]]) -> list[Table]:
+    """The tables of several texts, each given with its (offset, place) pairs."""
+    tables: list[Table] = []
+    for source, (text, places) in enumerate(sources):
+        end = 0
+        for grid in find_grids(text, [offset for offset, _ in places]):
+            table = Table(f"t{len(tables) + 1}", [], source, grid.start, grid.end)
+            table.place = next(stretches(places, grid.start, grid.end))[2]
+            table.title, end = title_above(text, grid.start, end), grid.end
+            _fill(table, grid)
+            tables.append(table)
+    return tables
+
+
+def quoted(name: str) -> str:
+    """A name as SQL takes it."""
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _fill(table: Table, grid: Grid) -> None:
+    header, cells = grid.first_row, grid.columns
+    if grid.surely_headed or _is_headed(cells):
+        cells = _without_repeats(header, [column[1:] for column in cells])
+    else:
+        header = [""] * len(header)
+        table.doubts.append("The first row is counted as data, because it holds figures and no headings.")
+    if footnotes := _footnotes(cells):
+        table.notes.append(f"Notes under the table: {shortened(' '.join(cells[0][-footnotes:]), 500)}")
+        cells = [column[:-footnotes] for column in cells]
+    columns = type_columns(_names(header), cells)
+
+    unread = [column.written if column.is_text else _unread(column) for column in columns]
+    labels = [cells for cells in unread if cells]
+    totals, doubts = find_totals(labels, [column.values for column in columns if column.is_number])
+    table.doubts += doubts
+    if totals:
+        is_data = [row not in totals for row in range(len(cells[0]))]
+        table.totals = [_totals_of(column, list(totals)) for column in columns]
+        columns = [_rows_of(column, is_data) for column in columns]
+        named = _examples([label or "(no label)" for label in totals.values()])
+        table.notes.append(f"Totals rows are set apart in {table.name}_totals, so that none is counted twice: {named}.")
+
+    table.columns = list(columns)
+    for column in columns:
+        if not column.is_text and (failed := [cell for cell in _unread(column) if cell]):
+            kind = "number" if column.is_number else "date"
+            cause = f"1 cell that is no {kind}" if len(failed) == 1 else f"{len(failed):,} cells that are no {kind}s"
+            column.doubts.append(f"has {cause}, left out as NULL: {_examples(failed)}")
+        if column.doubts and not column.is_text:
+            name = _names([*(other.name for other in table.columns), f"{column.name} (as written)"])[-1]
+            table.columns.append(Column(name, TEXT, column.written, column.written))
+
+
+def _is_headed(cells: list[list[str]]) -> bool:
+    """A first row is data if it has a figure or a date wherever the second has, other than years or 1, 2, 3."""
+    pairs = [column[:2] for column in cells if len(column) > 1 and (is_figure(column[1]) or is_date(column[1]))]
+    if not pairs or not all(is_figure(a) if is_figure(b) else is_date(a) for a, b in pairs):
+        return True
+    heads = [head for head, _ in pairs]
+    in_order = all(map(str.isdecimal, heads)) and all(int(b) == int(a) + 1 for a, b in pairwise(heads))
+    return all(re.fullmatch(r"(?:19|20)\d\d(?:\.?[01]\d)?", head) for head in heads) or (in_order and len(heads) > 2)
+
+
+def _without_repeats(header: list[str], cells: list[list[str]]) -> list[list[str]]:
+    """Exports repeat the header on each page, and so do files that were joined."""
+    if len(header) < 2 or header[0] not in cells[0] or header[-1] not in cells[-1]:
+        return cells
+    is_data = [list(row) != header for row in zip(*cells, strict=True)]
+    return [list(compress(column, is_data)) for column in cells]
+
+
+def _footnotes(cells: list[list[str]]) -> int:
+    """How many of the last rows are remarks in the first column."""
+    first, *rest = cells
+    rows = len(first)
+    while rest and rows > 1 and not any(column[rows - 1] for column in rest):
+        rows -= 1
+    return next((len(first) - row for row in range(rows, len(first)) if _FOOTNOTE.match(first[row])), 0)
+
+
+def _names(header: Sequence[str]) -> list[str]:
+    """Each column as headed. A blank one is `column3`, and a second "Price" is "Price_2". SQL ignores case."""
+    taken = {name.lower() for name in header}
+    names: dict[str, str] = {}
+    for position, heading in enumerate(header, 1):
+        name = stem = heading.replace("\0", " ") or f"column{position}"
+        if name.lower() in names or (not heading and name in taken):
+            name = next(n for i in count(2) if (n := f"{stem}_{i}").lower() not in taken and n.lower() not in names)
+        names[name.lower()] = name
+    return list(names.values())
+
+
+def _unread(column: Column) -> list[str]:
+    """Row by row, the words of each cell that got no value, or an empty list if there are none."""
+    if column.values is column.written or all(column.values):
+        return []
+    cells = ["" if value or cell in DASHES else cell for cell, value in zip(column.written, column.values, strict=True)]
+    return cells if any(cells) else []
+
+
+def _rows_of(column: Column, kept: list[bool]) -> Column:
+    written = list(compress(column.written, kept))
+    values = written if column.values is column.written else list(compress(column.values, kept))
+    return replace(column, values=values, written=written)
+
+
+def _totals_of(column: Column, rows: list[int]) -> Column:
+    written, values = [column.written[row] for row in rows], [column.values[row] for row in rows]
+    totals = Column(column.name, column.type, values, written)
+    return replace(totals, type=TEXT, values=written) if _unread(totals) and not any(values) else totals
+
+
+def _examples(cells: list[str]) -> str:
+    distinct = list(dict.fromkeys(cells))
+    more = f" and {len(distinct) - _EXAMPLES:,} more" * (len(distinct) > _EXAMPLES)
+    return ", ".join(f'"{shortened(cell, 40)}"' for cell in distinct[:_EXAMPLES]) + more
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"

@@ -1,0 +1,213 @@
+"""Comparing two versions: first sentence by sentence, then word by word where the sentences differ."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+from ...core.places import Places
+from .alignment import Gap, Match, align, gaps
+from .layout import without_layout
+from .moves import find_moves, in_tokens
+from .renumbering import Renumbering
+from .wording import Vocabulary, Wording
+
+_WORD_RUNS = (8, 3)
+_RELATED = 0.3  # of the shorter text is also in the other
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Change:
+    """`before` and `after` are whole sentences, by offset. The side that lacks them has an empty span at the spot.
+
+    `edits` pairs the words that went with those that came. An edit in a moved passage is a change of its own.
+    """
+
+    kind: Literal["changed", "added", "removed", "moved"]
+    before: Span
+    after: Span
+    edits: list[tuple[Span, Span]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    changes: list[Change]  # in the order of the new version
+    related: bool  # If not, these are two documents and not two versions, and `changes` is empty.
+    renumbered: int = 0  # how many clauses have a new number
+    left_behind: list[Span] = field(default_factory=list)  # references in the new version that kept an old number
+    headers: tuple[list[str], list[str]] = ([], [])  # the running lines, left aside, that only one version has
+
+
+def compare(before: str, after: str, before_places: Places = (), after_places: Places = ()) -> Comparison:
+    """Every change of wording. The places, as a reader gives them, show where pages begin."""
+    vocabulary = Vocabulary()
+    a, b = Wording(before, before_places, vocabulary), Wording(after, after_places, vocabulary)
+    numbers: dict[tuple[int, ...], int] = {}
+    old, new = (
+        [numbers.setdefault(tuple(w.keys[start:end]), len(numbers)) for start, end in pairwise(w.bounds)]
+        for w in (a, b)
+    )
+    same = align(old, new, [1, 2])
+    # A word or two that stand alone, as a heading does, can be the same by chance.
+    twins = [m for m in same if a.bounds[m.i + m.size] - a.bounds[m.i] > 3]
+    unlike = list(gaps(twins, len(old), len(new)))
+    moves = find_moves(a, b, unlike)
+    moved_a, moved_b = sorted(move[:2] for move in moves), sorted(move[2:] for move in moves)
+
+    matches = [Match(a.bounds[i], b.bounds[j], a.bounds[i + size] - a.bounds[i]) for i, j, size in twins]
+    stretches = [*moves]
+    for gap in (in_tokens(a, b, gap) for gap in unlike):
+        stretches += _paired(a, b, _outside(gap.i0, gap.i1, moved_a), _outside(gap.j0, gap.j1, moved_b))
+    differences: list[list[Gap]] = []
+    for i0, i1, j0, j1 in stretches:
+        found = align(a.keys[i0:i1], b.keys[j0:j1], _WORD_RUNS)
+        matches += [Match(i0 + i, j0 + j, size) for i, j, size in found]
+        differences.append([Gap(i0 + w, i0 + x, j0 + y, j0 + z) for w, x, y, z in gaps(found, i1 - i0, j1 - j0)])
+    if not _are_related(matches, len(a.keys), len(b.keys)):
+        return Comparison([], related=False)
+
+    renumbering = Renumbering(a, b, matches)
+    changes = [Change("moved", _with_number(a, *move[:2]), _with_number(b, *move[2:])) for move in moves]
+    for stretch, found_there in zip(stretches, differences, strict=True):
+        real = [gap for gap in without_layout(a, b, found_there) if not renumbering.explains(gap)]
+        changes += _by_sentence(a, b, _tidied(a, b, real, stretch))
+    changes += _shifted_cells(a, b, same)
+    changes.sort(key=lambda change: (change.after.start, change.kind != "moved", change.before.start))
+    headers = [line for line in a.headers if line not in after], [line for line in b.headers if line not in before]
+    return Comparison(changes, True, renumbering.count, [Span(*span) for span in renumbering.left_behind()], headers)
+
+
+def _outside(start: int, end: int, moved: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """What is left of a range without the moved passages. If nothing is, an empty range."""
+    inside = moved[bisect_left(moved, (start, 0)) : bisect_left(moved, (end, 0))]
+    edges = [start, *(edge for span in inside for edge in span), end]
+    return [(x, y) for x, y in zip(edges[::2], edges[1::2], strict=True) if x < y] or [(start, start)]
+
+
+def _paired(a: Wording, b: Wording, old: list[tuple[int, int]], new: list[tuple[int, int]]) -> Iterator[Gap]:
+    """Pair the pieces that moves have cut a gap into, where they meet when the moved passages are taken out."""
+    if len(old) == len(new) == 1:
+        yield Gap(*old[0], *new[0])
+        return
+    xs, ys = ([n for start, end in pieces for n in range(start, end)] for pieces in (old, new))
+    found = align([a.keys[n] for n in xs], [b.keys[n] for n in ys], _WORD_RUNS)
+    twins = [(xs[m.i + n], ys[m.j + n]) for m in found if m.size > 2 for n in range(m.size)]
+    i, j = old[0][0], new[0][0]
+    old, new = old[::-1], new[::-1]
+    for x, y in [*twins, (len(a.keys), len(b.keys))]:
+        while (old and x >= old[-1][1]) or (new and y >= new[-1][1]):
+            end_a, end_b = old and x >= old[-1][1], new and y >= new[-1][1]
+            i1 = old.pop()[1] if end_a else _cut(a, x, i)
+            j1 = new.pop()[1] if end_b else _cut(b, y, j)
+            yield Gap(i, i1, j, j1)
+            i, j = old[-1][0] if end_a and old else i1, new[-1][0] if end_b and new else j1
+
+
+def _cut(wording: Wording, token: int, earliest: int) -> int:
+    return max(wording.bounds[wording.sentence_of(token)], earliest) if token < len(wording.keys) else earliest
+
+
+def _shifted_cells(a: Wording, b: Wording, twins: list[Match]) -> Iterator[Change]:
+    """Rows with the same words in other columns, as when a debit becomes a credit."""
+    if "|" in a.text and "|" in b.text:
+        for s, t in ((i + n, j + n) for i, j, size in twins for n in range(size)):
+            old, new = a.row(s), b.row(t)
+            if old and new:
+                was, now = ([not cell.strip() for cell in w.text[x:y].split("|")] for w, (x, y) in ((a, old), (b, new)))
+                if was != now and sorted(was) == sorted(now):
+                    yield Change("changed", Span(*old), Span(*new), [(Span(*old), Span(*new))])
+
+
+def _are_related(matches: list[Match], length_a: int, length_b: int) -> bool:
+    """Any two long texts share single words, so there only phrases count."""
+    shortest = 1 if max(length_a, length_b) < 100 else 4
+    return sum(match.size for match in matches if match.size >= shortest) >= _RELATED * min(length_a, length_b)
+
+
+def _tidied(a: Wording, b: Wording, edits: list[Gap], stretch: Gap) -> list[Gap]:
+    """Join edits that only a chance word or two holds apart, and let whole sentences come and go whole."""
+    joined: list[Gap] = []
+    for edit in edits:
+        while joined and (between := edit.i0 - joined[-1].i1) <= 3:
+            if between > min(_size(edit), _size(joined[-1])) or edit.j0 - joined[-1].j1 != between:
+                break
+            last = joined.pop()
+            edit = Gap(last.i0, edit.i1, last.j0, edit.j1)
+        joined.append(edit)
+    for n, edit in enumerate(joined):
+        if edit.i0 == edit.i1 or edit.j0 == edit.j1:
+            earliest = joined[n - 1].i1 if n else stretch.i0
+            latest = joined[n + 1].i0 if n + 1 < len(joined) else stretch.i1
+            side = (b, edit.j0, edit.j1) if edit.i0 == edit.i1 else (a, edit.i0, edit.i1)
+            shift = _shift(*side, room=range(earliest - edit.i0, latest - edit.i1 + 1))
+            joined[n] = Gap(*(edge + shift for edge in edit))
+    return joined
+
+
+def _shift(wording: Wording, first: int, last: int, room: range) -> int:
+    """How far to slide words that only one version has, so that they begin where a sentence does."""
+    keys, sentence = wording.keys, wording.sentence_of(first)
+    for start in wording.bounds[sentence : sentence + 2]:
+        low, high, size = min(start, first), max(start, first), last - first
+        if start - first in room and keys[low:high] == keys[low + size : high + size]:
+            return start - first
+    return 0
+
+
+def _size(edit: Gap) -> int:
+    return max(edit.i1 - edit.i0, edit.j1 - edit.j0)
+
+
+def _by_sentence(a: Wording, b: Wording, edits: list[Gap]) -> Iterator[Change]:
+    groups: list[tuple[Gap, list[Gap]]] = []
+    for edit in edits:
+        old, new = _sentences(a, edit.i0, edit.i1), _sentences(b, edit.j0, edit.j1)
+        if old != edit[:2] or new != edit[2:]:  # Words added at the edge of a sentence belong to it.
+            old = (
+                _sentences(a, edit.i0 - (new[0] < edit.j0), edit.i1 + (new[1] > edit.j1)) if not _size_of(old) else old
+            )
+            new = (
+                _sentences(b, edit.j0 - (old[0] < edit.i0), edit.j1 + (old[1] > edit.i1)) if not _size_of(new) else new
+            )
+        if groups and (old[0] < (last := groups[-1][0]).i1 or new[0] < last.j1):
+            groups[-1] = Gap(last.i0, max(old[1], last.i1), last.j0, max(new[1], last.j1)), groups[-1][1]
+            groups[-1][1].append(edit)
+        else:
+            groups.append((Gap(*old, *new), [edit]))
+    for (i0, i1, j0, j1), inside in groups:
+        words = [(_span(a, edit.i0, edit.i1), _span(b, edit.j0, edit.j1)) for edit in inside]
+        kind: Literal["added", "removed", "changed"] = "added" if i0 == i1 else "removed" if j0 == j1 else "changed"
+        yield Change(kind, _with_number(a, i0, i1), _with_number(b, j0, j1), words)
+
+
+def _size_of(tokens: tuple[int, int]) -> int:
+    return tokens[1] - tokens[0]
+
+
+def _sentences(wording: Wording, first: int, last: int) -> tuple[int, int]:
+    """A range of tokens, widened to whole sentences. An empty one between two sentences stays empty."""
+    first, last = max(first, 0), min(last, len(wording.keys))
+    start = first if first == len(wording.keys) else wording.bounds[wording.sentence_of(first)]
+    return start, wording.bounds[bisect_left(wording.bounds, last)]
+
+
+def _span(wording: Wording, first: int, last: int) -> Span:
+    if first < last:
+        return Span(wording.starts[first], wording.ends[last - 1])
+    at = wording.starts[first] if first < len(wording.starts) else wording.ends[-1] if wording.ends else 0
+    return Span(at, at)
+
+
+def _with_number(wording: Wording, first: int, last: int) -> Span:
+    """The span of whole sentences, with the clause's number if one stands before them."""
+    start, end = _span(wording, first, last)
+    n = bisect_left(wording.markers, wording.ends[first - 1] if first else 0, key=lambda marker: marker.start)
+    if first < last and n < len(wording.markers):
+        start = min(start, wording.markers[n].start)
+    return Span(start, end)
