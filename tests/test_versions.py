@@ -4,6 +4,7 @@ import gzip
 import json
 import random
 import textwrap
+from itertools import pairwise
 
 import docx
 import pytest
@@ -77,7 +78,7 @@ def test_real_contracts_laid_out_anew_have_no_changes(real_contracts, layout):
 
 @pytest.mark.slow
 def test_different_real_contracts_are_unrelated(real_contracts):
-    assert not any(compare(a, b).related for a, b in zip(real_contracts, real_contracts[1:], strict=False))
+    assert not any(compare(a, b).related for a, b in pairwise(real_contracts))
 
 
 @settings(max_examples=200)

@@ -112,7 +112,9 @@ def _delimited(block: str, separator: str) -> tuple[int, list[list[str]]] | None
     above = len(rows) - len(body)
     if above > 3 or len(body) < 2 or len(body[0]) < 2:
         return None
-    if any(len(row) > 1 and not row[-1].endswith(_LEADS_IN) for row in rows[:above]) or not all(map(_could_head, body[0])):
+    if any(len(row) > 1 and not row[-1].endswith(_LEADS_IN) for row in rows[:above]) or not all(
+        map(_could_head, body[0])
+    ):
         return None
     return sum(len(line) + 1 for line in block.split("\n", above)[:above]), _columns(body)
 

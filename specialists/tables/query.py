@@ -45,7 +45,7 @@ class Rows:
             size += f", of which only the first {len(rows):,} are shown"
         lines = (
             " | ".join("NULL" if cell is None else " ".join(cell.split()).replace("|", "\\|") for cell in row)
-            for row in (self.header, *rows)
+            for row in [list[str | None](self.header), *rows]
         )
         return "\n".join([f"Result ({size}):", *(f"| {line} |" for line in lines)])
 

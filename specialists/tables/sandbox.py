@@ -15,7 +15,7 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
-_SETTINGS = {
+_SETTINGS: dict[str, Any] = {
     "enable_external_access": False,
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -33,7 +33,7 @@ def main() -> None:
     sys.path[:] = sys.argv[1:]
     import duckdb
 
-    database = duckdb.connect(config=dict(_SETTINGS))
+    database = duckdb.connect(config=_SETTINGS)
     sql, tables, seconds, memory, most_rows = marshal.loads(sys.stdin.buffer.read())
     faulthandler.dump_traceback_later(seconds + 5, exit=True)  # in case the parent is gone
     with suppress(ImportError, ValueError, OSError):  # Windows and macOS have only DuckDB's limit.

@@ -10,6 +10,7 @@ from ...core.places import Places
 from .alignment import Gap, Match, align, gaps
 from .layout import without_layout
 from .moves import find_moves, in_tokens
+from .pages import first_margins, page_starts
 from .renumbering import Renumbering
 from .wording import Vocabulary, Wording
 
@@ -47,7 +48,9 @@ class Comparison:
 def compare(before: str, after: str, before_places: Places = (), after_places: Places = ()) -> Comparison:
     """Every change of wording. The places, as a reader gives them, show where pages begin."""
     vocabulary = Vocabulary()
-    a, b = Wording(before, before_places, vocabulary), Wording(after, after_places, vocabulary)
+    pages_a, pages_b = page_starts(before_places), page_starts(after_places)
+    a = Wording(before, pages_a, [] if pages_b else first_margins(before, pages_a, after), vocabulary)
+    b = Wording(after, pages_b, [] if pages_a else first_margins(after, pages_b, before), vocabulary)
     numbers: dict[tuple[int, ...], int] = {}
     old, new = (
         [numbers.setdefault(tuple(w.keys[start:end]), len(numbers)) for start, end in pairwise(w.bounds)]

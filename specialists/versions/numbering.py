@@ -50,8 +50,8 @@ def find_markers(text: str) -> list[Marker]:
     for found in candidates:
         label = _label(found)
         style = "digits" if label[0].isdecimal() else "letters" if label.isascii() else "chinese"
-        family = (style, label.count(".") if found.lastgroup != "item" else -1)
-        styles.setdefault(family, []).append((found, _ordinals(label)))
+        depth = -1 if found["item"] else label.count(".")
+        styles.setdefault((style, depth), []).append((found, _ordinals(label)))
     labels = {_label(found) for found in candidates}
     counted = set()
     for family in styles.values():

@@ -6,7 +6,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
+from ...core.places import Places
+
 _LINE = re.compile(r"\S(?:[^\n\f]*\S)?")
+_PARAGRAPH = re.compile(r".+(?:\n.+)*")
+_MARGIN = re.compile(r".{0,120}[^\n.,;:。，；：]")
 _PAGE = r"(?:page|p\.|seite)\s*\d+(?:\s*(?:of|/|von)\s*\d+)?|第\s*\d+\s*页(?:\W{0,3}共\s*\d+\s*页)?"
 _PAGE_NUMBER = re.compile(rf"(?i)\W*(?:{_PAGE})\W*|[-–—]\s*\d+\s*[-–—]")
 _WITH_PAGE_NUMBER = re.compile(rf"(?i)(?<![a-z])(?:{_PAGE})")
@@ -17,7 +21,23 @@ _LONGEST_HEADER = 250
 _MOST_LINES = 4  # in a header or a footer
 
 
-def furniture(text: str, breaks: Sequence[int]) -> tuple[list[tuple[int, int]], list[str]]:
+def page_starts(places: Places) -> list[int]:
+    return [offset for offset, place in places if re.search(r"\bp\. \d+$", place)]
+
+
+def first_margins(text: str, starts: list[int], other: str) -> list[tuple[int, int]]:
+    """The header and footer that a PDF keeps on its first page only, and that a version without pages lacks."""
+    if len(starts) < 2:
+        return []
+    words = " ".join(other.split())
+    blocks = list(_PARAGRAPH.finditer(text, starts[0], starts[1]))
+    edges = [block for block in blocks[:1] + blocks[1:][-1:] if _MARGIN.fullmatch(block[0])]
+    return [block.span() for block in edges if " ".join(block[0].strip("# ").split()) not in words]
+
+
+def furniture(
+    text: str, breaks: Sequence[int], margins: Sequence[tuple[int, int]]
+) -> tuple[list[tuple[int, int]], list[str]]:
     """Where the page numbers and running lines stand, and the running lines' words. `breaks` are known page starts."""
     found = list(_LINE.finditer(text))
     lines, starts = [line[0] for line in found], [line.start() for line in found]
@@ -48,7 +68,8 @@ def furniture(text: str, breaks: Sequence[int]) -> tuple[list[tuple[int, int]], 
         ]
         headers += more
         taken.update(*more)
-    return [found[n].span() for n in sorted(taken)], [lines[group[0]] for group in headers]
+    spans = sorted({*margins, *(found[n].span() for n in taken)})
+    return spans, [text[start:end] for start, end in margins] + [lines[group[0]] for group in headers]
 
 
 def _counting(lines: list[str], starts: list[int]) -> set[int]:

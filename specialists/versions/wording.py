@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, pairwise
 
-from ...core.places import Places
 from .numbering import find_markers, find_references
 from .pages import furniture
 
@@ -50,10 +49,11 @@ def plain_form(token: str) -> str:
 class Wording:
     """Token `n` is `text[starts[n] : ends[n]]`. Sentence `s` is the tokens from `bounds[s]` to `bounds[s + 1]`."""
 
-    def __init__(self, text: str, places: Places, vocabulary: Vocabulary) -> None:
+    def __init__(
+        self, text: str, page_starts: list[int], margins: list[tuple[int, int]], vocabulary: Vocabulary
+    ) -> None:
         self.text, self._vocabulary = text, vocabulary
-        page_starts = [offset for offset, place in places if re.search(r"\bp\. \d+$", place)]
-        pages, self.headers = furniture(text, page_starts)
+        pages, self.headers = furniture(text, page_starts, margins)
         body = _without(text, pages)
         self.markers = find_markers(body)
         self.references = list(find_references(body))
@@ -71,7 +71,9 @@ class Wording:
         blocks = {self.token_at(found.end()) for found in _BLOCK.finditer(text)} - turns
         opened = {self.token_at(marker.opening) for marker in self.markers if not marker.clause}
         cuts = {n for n in blocks if n < len(self.keys) and not self._tokens[n][0].islower()}
-        self.bounds = list(_no_longer(sorted({0, len(self.keys), *cuts, *opened, *self._sentence_ends()})))
+        # A short heading stays with its first sentence, or it could be paired with its namesake on another clause.
+        ends = {n for n in self._sentence_ends() if opened.isdisjoint(range(n - 4, n))}
+        self.bounds = list(_no_longer(sorted({0, len(self.keys), *cuts, *opened, *ends})))
 
     def token_at(self, offset: int) -> int:
         """The first token that begins at or after an offset."""
