@@ -1,6 +1,7 @@
 """An answer with its citations as numbered notes, for the terminal, the page and `--out`."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -47,3 +48,12 @@ def footnoted(text: str, citations: Sequence[Citation], doubts: Sequence[Doubt] 
         doubt = next((doubted[i] for i in range(start, end) if i in doubted), None)
         segments.append(Segment(text[start:end], tuple(brackets.get((start, end), ())), doubt))
     return Footnoted(segments, notes, fields)
+
+
+def leaves(value: object, path: str = "") -> Iterator[tuple[str, str]]:
+    """Each value of an answer under a schema, with the name that its citations have, such as `parties.0.name`."""
+    if isinstance(value, dict | list) and value:
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(item, f"{path}.{key}" if path else str(key))
+    else:
+        yield path, value if isinstance(value, str) else "" if value is None else json.dumps(value)

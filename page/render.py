@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import json
-import re
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from functools import cache
@@ -13,27 +12,28 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup
 
+from ..core.commands import resume_command
+from ..core.footnotes import footnoted, leaves
 from ..core.material import Material
 from ..core.trace import Call, Decision, ExecutionTrace, Receipt, Span, Timed, ToolUse, dollars
-from .citations import Citations
-from .sheets import Sheet, sheets_of
+from .answer import as_html, visible
+from .sources import SourceView
 
 _HERE = Path(__file__).parent
-_UNSEEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 class _Reading(NamedTuple):
-    """The stretch of one source that a request drew on."""
+    """The passages of one source that a request held."""
 
-    sheet: Sheet
-    span: Span
-    passages: int
+    view: SourceView
+    spans: list[Span]
 
 
-def render(trace: ExecutionTrace, sources: Mapping[str, Material]) -> str:
-    """The page of a run, given the texts of its thread's sources."""
-    sheets = {sheet.source.id: sheet for sheet in sheets_of(trace, sources)}
-    citations = Citations(list(sheets.values()))
+def render(trace: ExecutionTrace, sources: Mapping[str, Material], *, is_last: bool = True) -> str:
+    """The page of a run, given the texts of its thread's sources. Only a thread's last turn can be resumed."""
+    views = {each.id: SourceView(n, each, sources[each.id], trace) for n, each in enumerate(trace.sources, 1)}
+    is_text = trace.output is None or isinstance(trace.output, str)
+    segments, notes, fields = footnoted(trace.output or "" if is_text else "", trace.citations, trace.doubts)
     events: list[Decision | Receipt | Call | ToolUse]
     events = [*trace.decisions, *trace.receipts, *trace.calls, *trace.tool_uses]
     events.sort(key=lambda event: event.started + event.duration * isinstance(event, Receipt))
@@ -41,16 +41,16 @@ def render(trace: ExecutionTrace, sources: Mapping[str, Material]) -> str:
     start = min([trace.started, *(each.started for each in timed)])
     end = max([trace.started + trace.duration, *(each.started + each.duration for each in timed)])
     style, script = ((_HERE / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
-    # Links come first, since a sheet is cut into pieces wherever one points.
     return _template().render(
         trace=trace,
         ledger=trace.ledger,
-        answer=citations.linked(_text(trace.output)) if trace.output is not None else [],
-        outputs={s.step: citations.linked(Material.of(s.output)) for s in trace.steps if s.output is not None},
-        readings=[list(_readings(event, sheets)) if isinstance(event, Call) else [] for event in events],
+        is_last=is_last,
+        segments=segments,
+        notes=notes,
+        fields=[] if is_text else [(name, value, fields.get(name, [])) for name, value in leaves(trace.output)],
+        readings=[list(_readings(event, views)) if isinstance(event, Call) else [] for event in events],
         events=events,
-        sheets=list(sheets.values()),
-        numbers={source: number for number, source in enumerate(sheets, 1)},
+        views=views,
         start=start,
         length=max(end - start, 1e-3),
         style=Markup(style),
@@ -60,11 +60,9 @@ def render(trace: ExecutionTrace, sources: Mapping[str, Material]) -> str:
     )
 
 
-def _readings(call: Call, sheets: Mapping[str, Sheet]) -> Iterator[_Reading]:
-    for source in dict.fromkeys(span.source for span in call.read if span.source in sheets):
-        spans = [span for span in call.read if span.source == source]
-        sheets[source].covered.append(whole := Span(source, spans[0].start, spans[-1].end))
-        yield _Reading(sheets[source], whole, len(spans))
+def _readings(call: Call, views: Mapping[str, SourceView]) -> Iterator[_Reading]:
+    for source in dict.fromkeys(span.source for span in call.read if span.source in views):
+        yield _Reading(views[source], views[source].own(call.read))
 
 
 @cache
@@ -78,7 +76,9 @@ def _template() -> Template:
         lstrip_blocks=True,
     )
     pages.tests |= {"call": _is(Call), "decision": _is(Decision), "receipt": _is(Receipt), "tool": _is(ToolUse)}
+    pages.globals |= {"as_html": as_html, "resume_command": resume_command}
     pages.filters |= {
+        "material": Material.of,
         "text": _text,
         "json": _json,
         "dollars": dollars,
@@ -109,10 +109,7 @@ def _percent(share: float) -> str:
 
 
 def _visible(value: Any) -> Any:
-    """Characters that a browser would drop, or that would reorder the text around them, written out."""
-    if isinstance(value, Markup) or not isinstance(value, str):
-        return value
-    return _UNSEEN.sub(lambda match: f"\\u{ord(match[0]):04x}", value.replace("\r\n", "\n"))
+    return visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 def _hash(code: str) -> str:

@@ -8,19 +8,20 @@ from xml.etree.ElementTree import TreeBuilder
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scripted import THREE_STEPS, WRITE, calling, failure, plan, step
+from scripted import THREE_STEPS, WRITE, calling, failure
 from texts import CHINESE_FACT, FACT, chinese_report, report
 
-from context_engine import Document, Engine
+from context_engine import Document
 from context_engine.core.material import Material
 from context_engine.core.settings import Options
-from context_engine.core.trace import Call, ExecutionTrace, Receipt, Source, Span
+from context_engine.core.trace import Call, Citation, Doubt, ExecutionTrace, Receipt, Source, Span
 from context_engine.page import render
 from context_engine.readers.document import by_place
 
 MARKUP = """</pre></title></script><script>document.title='hit'</script><img src=x onerror="alert(1)">{{ 7*7 }}"""
 PAGES = ["Apples are red. Plums are blue.", "Cats purr. Dogs bark loudly.", "😀 雨水很多。青岚很远。", "Ice is cold."]
 BOOK = Document("a, b.pdf", *by_place((f"p. {number}", text) for number, text in enumerate(PAGES, 1)))
+TABLE = {"table", "thead", "tbody", "tr", "th", "td"}
 NOTES = Document("notes.md", *by_place([("Risks, and how to meet them", "Floods come."), ("Costs", "Rent is high.")]))
 
 
@@ -33,8 +34,12 @@ class Page(HTMLParser):
 
     def handle_starttag(self, tag, attributes):
         self._tree.start(tag, dict(attributes))
-        if tag in ("meta", "img"):
+        if tag in ("meta", "img", "br", "hr"):
             self._tree.end(tag)
+
+    def handle_startendtag(self, tag, attributes):
+        self._tree.start(tag, dict(attributes))
+        self._tree.end(tag)
 
     def handle_endtag(self, tag):
         self._tree.end(tag)
@@ -45,68 +50,113 @@ class Page(HTMLParser):
     def text(self, part):
         return " ".join("".join(self.root.find(f".//*[@id='{part}']").itertext()).split())
 
-    def pieces(self, sheet):
-        spans = (span for span in self.root.iter("span") if span.get("id", "").startswith(f"{sheet}-"))
+    def marked(self, source):
+        spans = (span for span in self.root.iter("span") if span.get("id", "").startswith(f"{source}-"))
         return {int(span.get("id").split("-")[1]): span for span in spans}
 
+    def target(self, link):
+        """The text that a link highlights."""
+        source, start = link.get("href")[1:].split("-")
+        spans = self.marked(source)
+        ranges = [range(*map(int, each.split("-"))) for each in link.get("data-spans").split()]
+        assert int(start) in spans
+        return "".join(span.text for at, span in spans.items() if any(at in each for each in ranges))
+
+    def answer(self, path=""):
+        return self.root.findall(f".//*[@id='answer']/div{path}")
+
     def cited(self):
-        """The text that each link of the answer leads to."""
-        found = []
-        for link in self.root.findall(".//*[@id='answer']/div/a"):
-            sheet, start = link.get("href")[1:].split("-")
-            pieces, end = self.pieces(sheet), int(link.get("data-end"))
-            assert int(start) in pieces
-            found.append("".join(piece.text for at, piece in pieces.items() if int(start) <= at < end))
-        return found
+        return [self.target(link) for link in self.answer("//sup/a")]
 
 
 def page_of(engine, result):
     return Page(render(engine.threads.trace(result.thread_id), engine.threads.sources(result.thread_id)))
 
 
-def made_up(answer, *documents, read=None, kept=()):
-    """The page of a run that gave this answer, having read these ranges of its first source, or all of every one."""
-    sources = [Source(id=str(n), name=d.name, tokens=1, length=len(d.text)) for n, d in enumerate(documents)]
+def made_up(answer, *documents, read=None, kept=(), status="completed", **fields):
+    """The HTML of a run that gave this answer, having read these ranges of its first source, or all of every one."""
+    sources = [
+        Source(id=str(n), name=d.name, tokens=1, length=len(d.text), skipped=d.skipped) for n, d in enumerate(documents)
+    ]
     spans = [Span(s.id, 0, s.length) for s in sources] if read is None else [Span("0", *each) for each in read]
-    trace = ExecutionTrace(thread_id="t", turn=1, goal="Why?", mode="model", options=Options(), sources=sources)
-    trace.output, trace.calls = answer, [Call(purpose="Writer", model="m", status="completed", read=spans)]
+    about = {"thread_id": "t", "turn": 1, "goal": "Why?", "mode": "model", "options": Options()}
+    trace = ExecutionTrace(**about | fields, sources=sources, output=answer)
+    trace.calls = [Call(purpose="Writer", model="gpt-6.2-sol", status=status, read=spans)]
     trace.receipts = [Receipt(input="facts", objective="", kept=[Span("0", *each) for each in kept])]
-    return Page(
-        render(trace, {str(n): Material.from_source(str(n), d.text, d.labels) for n, d in enumerate(documents)})
-    )
+    return render(trace, {str(n): Material.from_source(str(n), d.text, d.labels) for n, d in enumerate(documents)})
 
 
-@pytest.mark.parametrize(
-    ("answer", "cited"),
-    [
-        ("The dogs bark [a, b.pdf, p. 2].", ["Dogs bark loudly."]),
-        ("The dogs bark. [A, B.PDF, Page 2]", ["Dogs bark loudly."]),
-        ("Cats purr [a, b.pdf, p. 2] and dogs bark [a, b.pdf, p. 2]", ["Cats purr.", "Dogs bark loudly."]),
-        ("Dogs bark [a, b.pdf, p. 1 to p. 4]", ["Dogs bark loudly."]),
-        ("Dogs bark [a, b.pdf, pp. 1–4]", ["Dogs bark loudly."]),
-        ("Plums and dogs [a, b.pdf, p. 1, 2]", ["Plums are blue.", "Dogs bark loudly."]),
-        ("Plums and dogs [a, b.pdf, p. 1][a, b.pdf, p. 2]", ["Plums are blue.", "Dogs bark loudly."]),
-        ("Plums and rent [a, b.pdf, p. 1; notes.md, Costs]", ["Plums are blue.", "Rent is high."]),
-        ("Mind it [notes.md, Risks, and how to meet them]", ["Floods come."]),
-        ("Dogs [Source: a, b.pdf: p.2]", ["Dogs bark loudly."]),
-        ("Rent [notes.md]", ["Rent is high."]),
-        ("青岚不近【a, b.pdf，第3页】", ["青岚很远。"]),
-        ("- Cats purr. Dogs bark loudly. [a, b.pdf, p. 2]", ["Cats purr. Dogs bark loudly."]),
-        ("[a, b.pdf, p. 1]\nPlums are blue.\n[a, b.pdf, p. 2]\nDogs bark", ["Plums are blue.", "Dogs bark loudly."]),
-        ("See [1], [Costs], [other.pdf, p. 2] and [notes.md](notes.md)", []),
-    ],
-)
-def test_a_citation_leads_to_the_sentence_behind_the_claim(answer, cited):
-    page = made_up(answer, BOOK, NOTES)
-    assert page.cited() == cited
-    assert page.text("answer") == " ".join(f"Answer {answer}".split())
+def where(text, words):
+    return text.index(words), text.index(words) + len(words)
 
 
-def test_a_citation_of_unread_or_missing_text_is_flagged():
-    answer = made_up("Red [a, b.pdf, p. 1]. Cold [p. 4]. Odd [a, b.pdf, p. 9].", BOOK, read=[(0, 15)]).text("answer")
-    assert "cites p. 4, which no model read" in answer
-    assert "cites a, b.pdf, p. 9, but this run had no such place" in answer
-    assert answer.count("cites") == 2
+def citing(quote, document=BOOK, source_id="0", **about):
+    start, end = where(document.text, quote)
+    return Citation(source=document.name, source_id=source_id, place="p. 2", start=start, end=end, quote=quote, **about)
+
+
+def test_a_note_leads_to_its_exact_span_whatever_the_claim_says():
+    answer = "**Loud.**[a] Far [b], and loud [c]."
+    quotes = [("gs bark", "[a]"), ("青岚很远", "[b]"), ("gs bark", "[c]")]
+    citations = [citing(quote, at=where(answer, bracket)) for quote, bracket in quotes]
+    citations.append(citing("Rent is", NOTES, "1", at=where(answer, "[c]")))
+    page = Page(made_up(answer, BOOK, NOTES, citations=citations))
+    assert page.cited() == ["gs bark", "青岚很远", "gs bark", "Rent is"]
+    assert [link.text for link in page.answer("//sup/a")] == ["1", "2", "1", "3"]
+    assert [strong.text for strong in page.answer("//strong")] == ["Loud."]
+    assert page.text("note-2") == "a, b.pdf, p. 2 青岚很远"
+
+
+def test_a_bracket_with_no_citation_stays_text():
+    page = Page(made_up("Dogs bark [a, b.pdf, p. 2].", BOOK))
+    assert (page.text("answer"), page.cited()) == ("Answer Dogs bark [a, b.pdf, p. 2].", [])
+
+
+def test_markdown_gives_structure_but_no_markup_image_or_link():
+    text = "<b>x</b> ![i](a.png) [l](javascript:x) <https://a.example> &#x202e; 2*3*4"
+    page = Page(made_up(f"## Head\n\n- **收入：**增长\n\n| a |\n|--:|\n| 1 |\n\n{text}"))
+    assert {each.tag for each in page.answer("//*")} == {"h2", "ul", "li", "strong", "p"} | TABLE
+    assert page.answer("/p")[0].text == text
+    assert page.answer("//td")[0].attrib == {"class": "right"}
+
+
+def test_an_extract_is_shown_word_for_word():
+    text = "# of shares: *restated*\n1. __x__"
+    assert Page(made_up(text, mode="extractive")).answer()[0].text == text
+
+
+def test_a_doubt_is_marked_even_across_bold_text():
+    answer = "So 5 + 3 = **9 units** in all."
+    page = Page(made_up(answer, doubts=[Doubt(kind="arithmetic", text="5 + 3 = 9", at=where(answer, "5 + 3 = **9"))]))
+    assert [mark.text for mark in page.answer("//mark")] == ["5 + 3 = ", "9"]
+    assert "5 + 3 = 9 does not add up" in page.text("answer")
+
+
+def test_each_field_of_a_schema_has_its_note_and_its_doubt():
+    citations, doubts = [citing("Cats", field="pets.0.name")], [Doubt(kind="figure", text="7", field="count")]
+    page = Page(made_up({"pets": [{"name": "*cat*"}], "count": 7}, BOOK, citations=citations, doubts=doubts))
+    assert ["".join(row.itertext()) for row in page.answer("//tr")] == ["pets.0.name*cat*1", "count7"]
+    assert (page.cited(), [mark.text for mark in page.answer("//mark")]) == (["Cats"], ["7"])
+
+
+def test_a_note_from_the_knowledge_base_leads_to_its_quote():
+    page = Page(made_up("High [x].", citations=[citing("Rent is high.", NOTES, "", at=(5, 8))]))
+    assert page.answer("//sup/a")[0].get("href") == "#note-1"
+    assert page.text("note-1").endswith("Rent is high.")
+
+
+@pytest.mark.parametrize("status", ["completed", "rejected"])
+def test_a_request_leads_to_the_passages_that_it_held_and_not_to_those_between(status):
+    read = [where(BOOK.text, "Apples"), where(BOOK.text, "Ice")]
+    page = Page(made_up("Red.", BOOK, read=read, status=status))
+    [link] = page.root.findall(".//*[@id='steps']//a")
+    assert (link.text, page.target(link)) == ("2 passages of a, b.pdf, p. 1 to p. 4", "ApplesIce")
+    assert [span.text for span in page.marked("s1").values() if span.get("class") == "read"] == ["Apples", "Ice"]
+
+
+def test_what_a_reader_skipped_is_shown_with_its_source():
+    scan = Document("a.pdf", "Text.", skipped=("Page 2 of a.pdf is a picture.",))
+    assert "Page 2 of a.pdf is a picture." in Page(made_up("Hm.", scan)).text("sources")
 
 
 @given(st.text("a .\n<&😀青。", min_size=1), st.sampled_from([1, 300]), st.data())
@@ -118,15 +168,23 @@ def test_every_character_of_a_source_is_shown_once_with_its_mark(text, times, da
     for mark, spans in (("read", read), ("kept", kept)):
         for start, end in spans:
             marks[start:end] = [mark] * (end - start)
-    pieces = made_up("a [t.txt]", Document("t.txt", text), read=read, kept=kept).pieces("s1").values()
-    assert "".join(piece.text for piece in pieces) == text
-    assert [piece.get("class") for piece in pieces for _ in piece.text] == marks
+    spans = Page(made_up("a", Document("t.txt", text), read=read, kept=kept)).marked("s1").values()
+    assert "".join(span.text for span in spans) == text
+    assert [span.get("class") for span in spans for _ in span.text] == marks
 
 
-@given(st.lists(st.sampled_from(["[", "]", "a, b.pdf", "notes.md", ", ", " to ", "-", "p. ", "2", "9", "\n", "Costs"])))
-def test_linking_changes_no_word_of_an_answer(words):
-    answer = f"[{''.join(words)}]"
-    assert "".join(made_up(answer, BOOK, NOTES).root.find(".//*[@id='answer']/div").itertext()) == answer
+SCRAPS = st.lists(
+    st.sampled_from([*"*`|#\n <>[]\\{}1\x01\x02", "**", "```", "- ", "\n|-|\n", "<img src=x>"]), max_size=8
+)
+
+
+@given(SCRAPS.map("".join), SCRAPS.map("".join))
+def test_no_answer_forges_a_note_or_an_element(before, after):
+    at = (len(before), len(before) + 3)
+    doubts = [Doubt(kind="figure", text="", at=(at[0] // 2, at[1] + len(after) // 2))]
+    html = made_up(f"{before}[x]{after}", BOOK, citations=[citing("Cats", at=at)], doubts=doubts)
+    assert not re.search("[\x01-\x05]|<img", html)
+    assert Page(html).cited() in ([], ["Cats"])
 
 
 def test_the_page_holds_each_prompt_reply_budget_and_decision(engine, server):
@@ -140,11 +198,12 @@ def test_the_page_holds_each_prompt_reply_budget_and_decision(engine, server):
     assert "against a budget of 2,000: to the summarizer" in page.text("step-1")
     assert re.search("Planning 1. Summarizer 2. Librarian 3. Writer", page.text("timeline"))
     assert f"${result.ledger.saved_cost:.4f}" in page.text("saving")
+    assert f"Summarizer completed {result.trace.steps[0].work}" in page.text("step-1")
     assert "cached" not in page.text("step-1")
     assert "cached" in page_of(engine, engine.run("Brief me", files=[Document("r.txt", report(4000))])).text("step-1")
 
 
-def test_fault_30_a_loss_is_shown_as_a_loss(make_engine):
+def test_a_loss_is_shown_as_a_loss(make_engine):
     engine = make_engine(budget=2000, summarizer_model="gpt-6.2-sol")
     result = engine.run("Brief me", files=[Document("r.txt", report(3000))], plan=THREE_STEPS)
     assert result.ledger.saved_cost < 0
@@ -166,6 +225,7 @@ def test_a_failed_run_shows_its_error_and_its_fallback_but_no_key(make_engine, s
     result = engine.run("Brief me", files=[Document("r.txt", report(3000))], plan=THREE_STEPS)
     page = page_of(engine, result)
     assert result.error in page.text("answer")
+    assert server.url in page.text("answer")
     assert "fallback" in page.text("step-1")
     assert "Writer failed" in page.text("step-3")
     assert key not in "".join(page.root.itertext())
@@ -173,7 +233,11 @@ def test_a_failed_run_shows_its_error_and_its_fallback_but_no_key(make_engine, s
 
 def test_a_paused_run_says_how_to_continue(make_engine):
     engine = make_engine(approve_plan=True)
-    assert "context-engine resume t1" in page_of(engine, engine.run("Hi", plan="Assistant", thread="t1")).text("answer")
+    result = engine.run("Hi", plan="Assistant", thread="my plan")
+    page = page_of(engine, result)
+    assert "waits for approval. context-engine resume 'my plan' --approve" in page.text("answer")
+    assert "stopped" not in page.text("steps")
+    assert "resume" not in Page(render(result.trace, {}, is_last=False)).text("answer")
 
 
 def test_tool_calls_and_refusals_are_shown(make_engine, server):
@@ -187,13 +251,6 @@ def test_tool_calls_and_refusals_are_shown(make_engine, server):
     assert "fetch(Halvern), completed" in page.text("step-1")
     assert "forget(all), refused" in page.text("step-1")
     assert "from a tool" in page.text("sources")
-
-
-def test_an_answer_from_the_knowledge_base_leads_to_its_passage(tmp_path):
-    (tmp_path / "deals.md").write_text(f"# Deals\n\n{report(1000)}")
-    with Engine() as engine:
-        engine.ingest(["deals.md"])
-        assert any(FACT in text for text in page_of(engine, engine.run("Halvern turbine?")).cited())
 
 
 def test_markup_and_escape_codes_stay_text(engine, server):
@@ -216,12 +273,12 @@ def test_the_command_writes_a_turn_of_the_users_own_thread(cli, tmp_path):
     page = Page((tmp_path / "t.html").read_text(encoding="utf-8"))
     assert page.root.find(".//h1").text == "Halvern contract?"
     assert "No model was called" in page.text("spent")
-    assert any(FACT in text for text in page.cited())
+    assert FACT in page.text("answer")
 
 
 @pytest.fixture
-def browse(cli, tmp_path):
-    """Opens a thread's page. Afterwards it must have logged nothing, and asked for nothing but itself."""
+def browse(tmp_path):
+    """Opens a page. Afterwards it must have logged nothing, and asked for nothing but itself."""
     from playwright.sync_api import sync_playwright
 
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
@@ -229,9 +286,9 @@ def browse(cli, tmp_path):
     file, heard = tmp_path / "trace.html", []
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
 
-        def opened(thread, **options):
-            assert cli("trace", thread, "--html", file).status == 0
-            tab = browser.new_page(offline=True, **options)
+        def opened(html, width=1400):
+            file.write_text(html, encoding="utf-8")
+            tab = browser.new_page(offline=True, viewport={"width": width, "height": 800}, color_scheme="dark")
             for event in ("console", "pageerror", "dialog"):
                 tab.on(event, lambda message: heard.append(message))
             tab.on("request", lambda request: heard.append(request.url))
@@ -242,25 +299,32 @@ def browse(cli, tmp_path):
     assert heard == [file.as_uri()]
 
 
-def in_view(tab):
+def in_view(tab, selector=".current"):
     from playwright.sync_api import expect
 
-    expect(tab.locator(".current").first).to_be_in_viewport(ratio=0.9)
-    return "".join(tab.locator(".current").all_text_contents())
+    expect(tab.locator(selector).first).to_be_in_viewport()
+    return "".join(tab.locator(selector).all_text_contents())
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("width", [1400, 380])
-def test_a_browser_follows_citations_by_mouse_and_keyboard(make_engine, server, browse, width):
-    server.answer = f"Halvern cost $4.7 million [long.txt]. 青岚水电站的合同 [报告.txt] {MARKUP}"
-    files = [Document("long.txt", MARKUP + report(250_000)), Document("报告.txt", "😀" * 99 + chinese_report(3000))]
-    result = make_engine().run("Summarize", files=files, plan=plan(step("Writer", facts="$$ALL_SOURCES$$")))
-    tab = browse(result.thread_id, viewport={"width": width, "height": 800}, color_scheme="dark")
+@pytest.mark.parametrize("width", [1400, 320])
+def test_a_browser_follows_notes_by_mouse_and_keyboard_and_comes_back(browse, width):
+    answer = f"Halvern [a]. 青岚水电站 [b] {MARKUP}\n\n| a |\n|--:|\n| 1 |"
+    files = [Document("long.txt", MARKUP + report(100_000)), Document("报告.txt", "😀" * 99 + chinese_report(3000))]
+    citations = [
+        citing(FACT, files[0], at=where(answer, "[a]")),
+        citing(CHINESE_FACT, files[1], "1", at=where(answer, "[b]")),
+    ]
+    tab = browse(made_up(answer, *files, citations=citations), width)
     tab.click("#answer a.cite")
     assert in_view(tab) == FACT
     for key in ("Escape", "Tab", "Enter"):
         tab.keyboard.press(key)
     assert in_view(tab) == CHINESE_FACT
+    tab.go_back()
+    tab.wait_for_function("() => document.querySelector('.current').id.startsWith('s1')")
+    tab.go_back()
+    assert in_view(tab, "#answer a.cite:focus") == "1"
     assert tab.evaluate("document.documentElement.scrollWidth") == width
 
     colour = "getComputedStyle(document.body).backgroundColor"
@@ -270,24 +334,27 @@ def test_a_browser_follows_citations_by_mouse_and_keyboard(make_engine, server, 
 
 
 @pytest.mark.slow
-def test_a_browser_walks_the_kept_passages_and_the_map(browse):
-    with Engine() as engine:
-        result = engine.run("Halvern turbine?", files=[Document("r.txt", report(20_000))])
-    tab = browse(result.thread_id)
-    tab.click("[open] [data-by='1']")
-    assert in_view(tab) == tab.locator(".sheet .kept").first.text_content()
+def test_a_browser_walks_read_and_unread_text_and_highlights_only_what_a_request_held(browse):
+    tab = browse(made_up("Red.", BOOK, read=[where(BOOK.text, "Apples"), where(BOOK.text, "Ice")]))
+    seen = []
+    for _ in range(3):
+        tab.click("[data-by='1']")
+        seen.append((tab.text_content(".walk output"), in_view(tab, ".here")[:8]))
+    assert seen == [("1 of 4: read", "Apples"), ("2 of 4: unread", " are red"), ("3 of 4: read", "Ice")]
     tab.click(".map", position={"x": 2, "y": 5})
-    tab.wait_for_function("() => document.querySelector('.sheet').scrollTop === 0")
+    assert in_view(tab, ".here") == "Apples"
+    tab.click(".request summary")
+    tab.click(".request a.cite")
+    assert in_view(tab) == "ApplesIce"
 
 
 @pytest.mark.slow
-def test_a_browser_follows_a_citation_into_an_annual_report(public_data, browse):
-    with Engine() as engine:
-        goal = "Why did Services net sales increase?"
-        result = engine.run(goal, files=[public_data / "files" / "apple_2022_10k.pdf"])
-    tab = browse(result.thread_id)
-    first = next(line for line in result.output.splitlines() if line.endswith("]"))
-    tab.click("#answer a.cite")
-    assert " ".join(in_view(tab).split()) in first
-    page = tab.evaluate("document.querySelector('.current').closest('div').querySelector('h4').textContent")
-    assert first.endswith(f"[apple_2022_10k.pdf, {page}]")
+def test_a_narrow_screen_cuts_off_no_question_cost_or_name(engine, browse):
+    result = engine.run("Why is it so? " * 40, files=[Document("r.txt", report(3000))], plan=THREE_STEPS)
+    tab = browse(render(result.trace, engine.threads.sources(result.thread_id)), 320)
+    for selector, fault in {
+        "h1": "e.scrollHeight > e.clientHeight + 2",
+        ".gauge > *": "e.getBoundingClientRect().right > e.closest('.row').getBoundingClientRect().right + 1",
+        ".model": "e.offsetHeight > 25",
+    }.items():
+        assert set(tab.locator(selector).evaluate_all(f"all => all.map(e => {fault})")) == {False}, selector
