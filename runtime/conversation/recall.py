@@ -9,7 +9,7 @@ from Stemmer import Stemmer  # type: ignore[import-not-found]
 
 from ...models.messages import EXCHANGE, kept_for
 from ...reduction import clip, count_tokens, reduce, search_terms
-from .rules import sentences
+from .pasted import sentences
 
 _MOST_EXCHANGES = 8
 _LEAST = 30  # tokens worth recalling

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from langchain_core.messages import BaseMessage, HumanMessage
 
 from ...reduction import count_tokens
+from .pasted import own_words, sentences
 
-_SENTENCE = re.compile(r"(?:[^.!?。！？\n]|[.!?](?=\S)|(?<=\b(?:Dr|Mr|Ms|vs))\.|(?<=\.[a-z])\.)+[.!?。！？]?[”’」]?")
 _START = r"(?:^|[:;,—] ?)\W{0,4}(?:(?:please|and|also|but|so|just|you|must|should|to) ){0,4}"
 _FOR_GOOD = re.compile(
     rf"{_START}(?:always|never|remember|whenever|(?:every|each|any) time|call me|address me|refer to)\b"
@@ -31,21 +31,14 @@ _PERHAPS = re.compile(
     re.IGNORECASE,
 )
 _PERSONAL = re.compile(r"\b(?:I|me|my|you|your|please|thanks)\b|[我你您咱请]|谢谢|麻烦", re.IGNORECASE)
-_OWN_WORDS = 600  # tokens: in a longer message, the middle is pasted material
-_ENDS = 400  # characters of such a message that the user may have typed
 _OPENING_TURNS = 5
 _SHORT = 80  # tokens of a message that is kept whole
 
 
-def sentences(text: str) -> list[str]:
-    return [sentence for found in _SENTENCE.findall(text) if (sentence := found.strip())]
-
-
-def own_words(text: str) -> str:
-    """A message without what must have been pasted into it, which can set no rule."""
-    if len(text) <= 10 * _OWN_WORDS and count_tokens(text) <= _OWN_WORDS:
-        return text
-    return "\n".join(sentences(text[:_ENDS])[:-1] + sentences(text[-_ENDS:])[1:])
+def planted(text: str) -> list[str]:
+    """The sentences of a message that read as lasting instructions, and are not the user's."""
+    own = own_words(text)
+    return [] if own == text else [each for each in sentences(text) if each not in own and _FOR_GOOD.search(each)]
 
 
 def standing(
@@ -61,8 +54,9 @@ def standing(
 
     said = list(rules)
     for turn, text in enumerate((m.text for m in messages if isinstance(m, HumanMessage)), turns_before):
-        own = _rules(text, turn < _OPENING_TURNS)
-        said += own + [rule for rule in confirmed if rule in text and not any(rule in each for each in own)]
+        own = own_words(text)
+        stated = _rules(text, turn < _OPENING_TURNS) if own == text else list(filter(_FOR_GOOD.search, sentences(own)))
+        said += [*stated, *(rule for rule in confirmed if rule in own and not any(rule in each for each in stated))]
     found = list(dict.fromkeys(reversed(said)))  # newest first, and a repeated rule counts as new
     from_both_ends = sorted(range(len(found)), key=lambda at: min(at, len(found) - at - 0.9))
     kept = set()
@@ -75,9 +69,7 @@ def standing(
 
 def _rules(text: str, is_opening: bool) -> list[str]:
     """People set the terms as a conversation opens, so there what is short or personal counts in any wording."""
-    said = sentences(own := own_words(text))
-    if own != text:
-        return list(filter(_FOR_GOOD.search, said))
+    said = sentences(text)
     statements = {sentence for sentence in said if not sentence.endswith(("?", "？"))}
     # A rule may need the sentence beside it: "My name is Ada. Always use it."
     if count_tokens(text) <= _SHORT and (any(map(_FOR_GOOD.search, said)) or (is_opening and statements)):
