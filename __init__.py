@@ -5,12 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .batch import run_batch as run_batch
+    from .core.errors import AccessError as AccessError
+    from .core.errors import BudgetError as BudgetError
     from .core.errors import ContextEngineError as ContextEngineError
     from .core.errors import InputError as InputError
+    from .core.events import Event as Event
     from .core.material import Whole as Whole
     from .core.result import Result as Result
+    from .core.trace import Citation as Citation
     from .engine import Engine as Engine
     from .graph.assembly import build_graph as build_graph
+    from .graph.guard import guarded as guarded
     from .readers import Document as Document
     from .reduction import count_tokens as count_tokens
     from .reduction import reduce as reduce
@@ -28,7 +33,11 @@ _HOMES = {
     "Context": "state",
     "ContextBudgetMiddleware": "runtime.middleware",
     "ContextEngineError": "core.errors",
+    "AccessError": "core.errors",
+    "BudgetError": "core.errors",
+    "Citation": "core.trace",
     "Document": "readers",
+    "Event": "core.events",
     "Engine": "engine",
     "InputError": "core.errors",
     "Result": "core.result",
@@ -36,6 +45,7 @@ _HOMES = {
     "Whole": "core.material",
     "build_graph": "graph.assembly",
     "count_tokens": "reduction",
+    "guarded": "graph.guard",
     "reduce": "reduction",
     "run_batch": "batch",
     "user_namespace": "storage.namespace",

@@ -2,15 +2,17 @@
 
 import asyncio
 import queue
-from collections.abc import AsyncIterator, Callable, Generator, Iterable
+from collections.abc import AsyncIterator, Callable, Generator, Iterable, Sequence
 from concurrent.futures import wait
 from pathlib import Path
 from typing import Any, Self, Unpack
 
-from .core.control import Control, Event, from_async, in_thread
+from .core.control import Control, from_async, in_thread
+from .core.events import Event
 from .core.result import Result
 from .graph.assembly import Arguments, assemble
-from .graph.turns import Files, Turns
+from .graph.turns import Turns
+from .runtime.files import Files
 from .storage.libraries import ContextLibrary, Found, Ingested, KnowledgeStore
 from .storage.profiles import Profiles
 from .storage.threads import Threads
@@ -46,7 +48,7 @@ class Engine:
         return _wait_for(work, Control(on_event))
 
     async def arun(self, goal: str, *, on_event: OnEvent | None = None, **arguments: Any) -> Result:
-        return await from_async(self._turn(goal, **arguments), Control(on_event))
+        return await self._on_a_thread(self._turn(goal, **arguments), Control(on_event))
 
     def stream(self, goal: str, **arguments: Any) -> Generator[Event, None, None]:
         """The plan, each step, the answer as it is written, and last the result. Leaving the loop stops the run."""
@@ -64,7 +66,7 @@ class Engine:
         events: asyncio.Queue[Event | None] = asyncio.Queue()
         loop = asyncio.get_running_loop()
         held = Control(lambda event: loop.call_soon_threadsafe(events.put_nowait, event), tokens=True)
-        running = asyncio.ensure_future(from_async(self._turn(goal, **arguments), held))
+        running = asyncio.ensure_future(self._on_a_thread(self._turn(goal, **arguments), held))
         running.add_done_callback(lambda _: events.put_nowait(None))
         try:
             while event := await events.get():
@@ -79,7 +81,7 @@ class Engine:
         return _wait_for(lambda: self.turns.resume(thread, answer, context), Control(on_event))
 
     async def aresume(self, thread: str, answer: Any = None, **context: Any) -> Result:
-        return await from_async(lambda: self.turns.resume(thread, answer, context))
+        return await self._on_a_thread(lambda: self.turns.resume(thread, answer, context), Control())
 
     def plan(self, goal: str, *, thread: str | None = None, **arguments: Any) -> dict[str, Any]:
         """The plan for a goal and its estimated cost. No step runs and nothing is stored. `run` takes it as `plan`."""
@@ -90,8 +92,11 @@ class Engine:
         """Add files and folders to the knowledge base: shared, or private to a user."""
         return self.knowledge.ingest(paths, user=self._user(user))
 
-    def search(self, query: str, *, budget: int = 2000, user: str | None = None) -> Found:
-        return self.knowledge.search(query, budget=budget, user=self._user(user))
+    def search(
+        self, query: str | Sequence[str], *, budget: int = 2000, user: str | None = None, documents: Sequence[str] = ()
+    ) -> Found:
+        """Cited passages from the knowledge base, or from those of its `documents` whose names match."""
+        return self.knowledge.search(query, budget=budget, user=self._user(user), documents=documents)
 
     def forget(self, user: str) -> None:
         """Erase everything that is stored for a user."""
@@ -126,6 +131,9 @@ class Engine:
     def _user(self, given: str | None) -> str | None:
         """An empty id is refused: taken for no user, it would share what was meant to be private."""
         return self.settings.overlaid({"user": given}).user
+
+    async def _on_a_thread(self, work: Callable[[], Result], held: Control) -> Result:
+        return await from_async(work, held, self.settings.concurrent_runs)
 
     def _turn(self, goal: str, *, thread: str | None = None, **arguments: Any) -> Callable[[], Result]:
         named, thread = _named(arguments), self.settings.thread_name(thread)

@@ -94,7 +94,7 @@ class Agent:
 
     def __call__(self, inputs: dict[str, Any], step: Step) -> Effect:
         values = self.prepared(inputs)
-        texts = {key: value for key, value in values.items() if isinstance(value, Material)}
+        texts = {key: value for key, value in values.items() if _holds_material(value)}
         try:
             arguments = dict(self.inputs(**values)) | texts  # validation would make plain strings of them
         except ValidationError as error:
@@ -105,7 +105,9 @@ class Agent:
         arguments |= {key: Run(step) if kind is Run else step for key, kind in self.wants.items()}
         output = self.function(**arguments)
         output = awaited(output) if inspect.iscoroutine(output) else output
-        return output if isinstance(output, Effect) else Effect(to_jsonable_python(output), {})
+        if isinstance(output, Effect):
+            return output
+        return Effect(output if _holds_material(output) else to_jsonable_python(output), {})
 
     def describe(self, *, short: bool = False) -> str:
         inputs = []
@@ -159,6 +161,11 @@ class AgentRegistry:
 
     def get_capabilities_description(self, allows: Callable[[str], bool] = bool, *, short: bool = False) -> str:
         return "\n".join(agent.describe(short=short) for agent in self if allows(agent.name))
+
+
+def _holds_material(value: Any) -> bool:
+    items = list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else [value]
+    return bool(items) and all(isinstance(item, Material) for item in items)
 
 
 def _is_text(kind: Any) -> bool:

@@ -21,9 +21,10 @@ from pydantic import BaseModel, Field, ValidationError, create_model
 
 from . import reduction
 from .core.commands import resume_command
-from .core.control import Event, awaited, from_async
+from .core.control import awaited, from_async
 from .core.defaults import MAIN_MODEL
 from .core.errors import AccessError, InputError, explain
+from .core.events import Event
 from .core.settings import Settings
 from .readers import Document, read
 from .readers.folders import find, inside

@@ -100,6 +100,7 @@ class State(Input, Output, total=False):
     ready: list[int]  # the steps whose references resolve
     oversized: list[int]  # those of them that are over the budget
     waiting: list[int]  # the steps that are neither done nor ready
+    answer: dict[str, Any] | None  # the last answer with its citations, if it has any
     reply: list[dict[str, Any]]  # the last step's messages, until `finalize` adds them to the thread
     structured: Annotated[Any, UntrackedValue]  # the answer as an object of a class, which no checkpoint can hold
 

@@ -9,7 +9,7 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from ..core.control import Event
+from ..core.events import Event
 from ..core.trace import ExecutionTrace, Ledger, StepTrace, dollars
 from .output import harmless
 

@@ -10,29 +10,18 @@ from contextlib import nullcontext
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from .defaults import CONCURRENT_RUNS
 from .errors import CancelledError
+from .events import Event
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _SPARE_THREADS = threading.Semaphore(256)  # for the parallel work of all runs together
 _PLACES: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
-
-
-@dataclass(frozen=True)
-class Event:
-    """Progress: `plan` and `step` carry step traces, `token` answer text, and `result` the `Result`.
-
-    `restart` withdraws the tokens so far: the reply broke off, or it turned into a tool call.
-    """
-
-    kind: Literal["plan", "step", "token", "restart", "result"]
-    text: str = ""
-    data: Any = None
 
 
 @dataclass

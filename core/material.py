@@ -1,11 +1,17 @@
 """Text that knows where it came from, so that it can be cited and its reading accounted for."""
 
 import json
-from collections.abc import Iterable, Sequence
-from typing import Any
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, pairwise
+from operator import attrgetter
+from typing import Any, NamedTuple, TypeVar
 
-from .places import cite
-from .trace import Span
+from .places import GAP, label_line, stretches
+from .trace import Citation, Doubt, Span, merged
+
+Range = tuple[int, int]
+Mark = TypeVar("Mark", Citation, Doubt)
 
 
 class Whole:
@@ -16,11 +22,27 @@ class InParts:
     """Marks an input of any length, which its agent works through in parts."""
 
 
-class Material(str):
-    """A string with its citation labels, and with the offset of each whole source that it holds."""
+class Origin(NamedTuple):
+    """From `at` on, a text repeats a span of one place of a source, word for word."""
 
-    places: Sequence[tuple[int, str]] = ()
-    origins: Sequence[tuple[int, Span]] = ()
+    at: int
+    span: Span  # its source is empty for a document of the knowledge base
+    name: str
+    place: str
+    label: str  # such as `10-k.pdf, p. 23`
+
+    @property
+    def end(self) -> int:
+        return self.at + self.span.end - self.span.start
+
+
+class Material(str):
+    """A string that knows which of its stretches are a source's own words, and what its brackets cite."""
+
+    origins: Sequence[Origin] = ()
+    citations: Sequence[Citation] = ()
+    doubts: Sequence[Doubt] = ()
+    places: Sequence[tuple[int, str]] = ()  # labels that `cited` has yet to write into the text
 
     @classmethod
     def of(cls, value: Any) -> "Material":
@@ -30,59 +52,140 @@ class Material(str):
         if isinstance(value, dict) and len(value) == 1 and isinstance(only := next(iter(value.values())), str):
             return cls.of(only)
         if isinstance(value, list):
-            return cls.joined([piece for item in value for piece in ("\n\n", cls.of(item))][1:])
+            return cls.joined(value, "\n\n")
         if isinstance(value, dict) and any(isinstance(item, Material) for item in value.values()):
-            return cls.of([cls.joined([f"{name}:\n", cls.of(item)]) for name, item in value.items()])
+            return cls.of([cls.joined([f"{name}:\n", item]) for name, item in value.items()])
         return cls(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
 
     @classmethod
-    def from_source(cls, source_id: str, text: str, places: Sequence[tuple[int, str]]) -> "Material":
+    def from_source(
+        cls, source_id: str, text: str, places: Sequence[tuple[int, str]], name: str = "", prefix: str = ""
+    ) -> "Material":
+        """`prefix` is the name as the labels write it."""
         material = cls(text)
-        material.places, material.origins = places, [(0, Span(source_id, 0, len(text)))]
+        material.places = places
+        material.origins = [
+            Origin(start, Span(source_id, start, end), name, label[len(prefix) + 2 :], label)
+            for start, end, label in stretches(places, 0, len(text))
+        ]
         return material
 
     @classmethod
-    def joined(cls, pieces: Sequence[str]) -> "Material":
-        if len(pieces) == 1:
-            return cls.of(pieces[0])
+    def joined(cls, pieces: Iterable[Any], joint: str = "") -> "Material":
+        texts = list(map(cls.of, pieces))
+        if len(texts) == 1:
+            return texts[0]
+        material, at = cls(joint.join(texts)), 0
         places: list[tuple[int, str]] = []
-        origins: list[tuple[int, Span]] = []
-        at = 0
-        for piece in map(cls.of, pieces):
-            if places and not piece.places and piece.strip():
+        origins, citations, doubts = [], [], []
+        for piece in texts:
+            if places and not piece.places and piece.strip(f"{GAP} \n"):
                 places.append((at, "notes"))  # or the source before it would be cited for it
             places += [(at + offset, label) for offset, label in piece.places]
-            origins += [(at + offset, span) for offset, span in piece.origins]
-            at += len(piece)
-        material = cls("".join(pieces))
-        material.places, material.origins = places, origins
+            origins += [origin._replace(at=at + origin.at) for origin in piece.origins]
+            citations += _moved(piece.citations, at)
+            doubts += _moved(piece.doubts, at)
+            at += len(piece) + len(joint)
+        material.places, material.origins, material.citations, material.doubts = places, origins, citations, doubts
         return material
 
-    def cited(self, start: int = 0, end: int | None = None) -> str:
-        """A range of the text, with a `[label]` line wherever a new place begins."""
-        return cite(self, self.places, start, end)
-
     def part(self, start: int, end: int) -> "Material":
-        """A range of the text, which still knows its places and sources."""
         part = Material(self[start:end])
-        before = [(0, label) for offset, label in self.places if offset <= start][-1:]
-        part.places = before + [(offset - start, label) for offset, label in self.places if start < offset < end]
-        part.origins = [(at - start, whole) for at, whole in self.origins]
+        part.places = [(first - start, label) for first, _, label in stretches(self.places, start, end) if label]
+        part.origins = [origin._replace(at=origin.at - start) for origin in self.within(start, end)]
+        part.citations = _moved([c for c in self.citations if c.at and start <= c.at[0] < c.at[1] <= end], -start)
+        part.doubts = _moved([d for d in self.doubts if d.at and start <= d.at[0] < d.at[1] <= end], -start)
         return part
 
-    def locate(self, ranges: Iterable[tuple[int, int]] | None = None) -> list[Span]:
+    def parts(self, ranges: Sequence[Range]) -> "Material":
+        """Ranges of the text, in order, with a mark wherever something between them is left out."""
+        pieces: list[str] = [self.part(*ranges[0])] if ranges else []
+        for (_, last), (start, end) in pairwise(ranges):
+            skipped = self[last:start]
+            pieces += [skipped if not skipped.strip() else f"\n{GAP}\n" if "\n" in skipped else f" {GAP} "]
+            pieces += [self.part(start, end)]
+        return Material.joined(pieces)
+
+    def cited(self) -> "Material":
+        """The text with a `[label]` line wherever a new place begins."""
+        if not self.places:
+            return self
+        pieces: list[str] = []
+        shown = ""
+        for start, end, label in stretches(self.places, 0, len(self)):
+            piece = self.part(start, end)
+            if label and label != shown and piece.strip():
+                pieces.append("\n" * bool(pieces and not pieces[-1].endswith("\n")) + label_line(shown := label))
+            piece.places = ()
+            pieces.append(piece)
+        return Material.joined(pieces)
+
+    def within(self, start: int, end: int) -> Iterator[Origin]:
+        """The origins of a range of the text, cut to that range."""
+        for index in range(max(bisect_right(self.origins, start, key=attrgetter("at")) - 1, 0), len(self.origins)):
+            origin = self.origins[index]
+            if origin.at >= end:
+                return
+            if (first := max(start, origin.at)) < (last := min(end, origin.end)):
+                shift = origin.span.start - origin.at
+                yield origin._replace(at=first, span=Span(origin.span.source, first + shift, last + shift))
+
+    def locate(self, ranges: Iterable[Range] | None = None) -> list[Span]:
         """Where ranges of this text, or all of it, lie in the stored sources."""
-        return [
-            Span(whole.source, max(start - at, 0), min(end - at, whole.end))
-            for start, end in ([(0, len(self))] if ranges is None else ranges)
-            for at, whole in self.origins
-            if start < at + whole.end and end > at
-        ]
+        found = (
+            origin.span for each in ([(0, len(self))] if ranges is None else ranges) for origin in self.within(*each)
+        )
+        return merged(span for span in found if span.source)
+
+    def files(self) -> list["Material"]:
+        """The text cut wherever another source begins."""
+        starts = [next(group).at for _, group in groupby(self.origins, attrgetter("name"))][1:]
+        return [self.part(*each) for each in pairwise([0, *starts, len(self)])] if starts else [self]
+
+    def citation(self, origin: Origin) -> Citation:
+        source_id, start, end = origin.span
+        quote = self[origin.at : origin.end]
+        return Citation(source=origin.name, place=origin.place, start=start, end=end, quote=quote, source_id=source_id)
+
+    def bracket(self) -> "Material":
+        """What cites all of this text, such as `[10-k.pdf, p. 23]`."""
+        return brackets([(origin.label, self.citation(origin)) for origin in self.origins])
+
+    def marks(self) -> dict[str, Any]:
+        """All that it knows beside its text, as plain data for `marked`."""
+        models = {"citations": self.citations, "doubts": self.doubts}
+        known = {name: [mark.model_dump() for mark in marks] for name, marks in models.items()}
+        return {
+            name: marks for name, marks in (known | {"origins": self.origins, "places": self.places}).items() if marks
+        }
+
+    @classmethod
+    def marked(cls, text: str, marks: dict[str, Any]) -> "Material":
+        material = cls(text)
+        material.origins = [Origin(at, Span(*span), *names) for at, span, *names in marks.get("origins", ())]
+        material.places = [(offset, label) for offset, label in marks.get("places", ())]
+        material.citations = [Citation(**each) for each in marks.get("citations", ())]
+        material.doubts = [Doubt(**each) for each in marks.get("doubts", ())]
+        return material
+
+
+def brackets(cited: Sequence[tuple[str, Citation]]) -> Material:
+    """A bracket for each label, which holds the citations that bear it."""
+    pieces = []
+    for label in dict.fromkeys(label for label, _ in cited):
+        pieces.append(piece := Material(f"[{label}]"))
+        piece.citations = [each.model_copy(update={"at": (0, len(piece))}) for own, each in cited if own == label]
+    return Material.joined(pieces, " ")
+
+
+def _moved(marks: Iterable[Mark], by: int) -> list[Mark]:
+    return [m.model_copy(update={"at": (m.at[0] + by, m.at[1] + by)}) if m.at and by else m for m in marks]
 
 
 def spans_in(inputs: dict[str, Any]) -> list[Span]:
-    """The sources that a step's inputs hold."""
-    return [span for value in inputs.values() if isinstance(value, Material) for span in value.locate()]
+    """The spans of sources that a step's inputs hold."""
+    values = [item for value in inputs.values() for item in (value if isinstance(value, list) else [value])]
+    return [span for value in values if isinstance(value, Material) for span in value.locate()]
 
 
 def tagged(name: str, text: str) -> str:

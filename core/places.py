@@ -1,5 +1,6 @@
 """Citations: a line `[label]` above the text that comes from that place."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from operator import itemgetter
@@ -7,6 +8,7 @@ from operator import itemgetter
 Places = Sequence[tuple[int, str]]
 
 GAP = "…"
+NUMBERED = re.compile(r"\[#(\d{1,6})\] ")  # stands before a passage in a prompt
 # A label may hold brackets, as in "scan[1].pdf". A JSON array of strings, objects or arrays is not one.
 LABEL = r"""\[(?!["{\[])(?:[^\[\]\n]|\[[^\[\]\n]{0,40}\]){1,300}+\]"""
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from .trace import ExecutionTrace, Ledger, Status
+from .trace import Citation, ExecutionTrace, Ledger, Status
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,10 @@ class Result:
         return self.trace.mode
 
     @property
+    def citations(self) -> list[Citation]:
+        return self.trace.citations
+
+    @property
     def warnings(self) -> list[str]:
         return self.trace.warnings
 
@@ -41,4 +45,5 @@ def never_began(error: str) -> dict[str, Any]:
     """The same object, for a run that was refused before it had a thread."""
     ledger = {"input_tokens": 0, "output_tokens": 0, "source_tokens": 0}
     nothing: dict[str, Any] = {"mode": None, "output": None, "thread_id": None, "warnings": [], "steps": []}
+    nothing |= {"citations": [], "doubts": []}
     return {"status": "failed", "error": error, **nothing, "ledger": ledger}

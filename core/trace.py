@@ -172,6 +172,13 @@ class StepTrace(Timed):
     def reduction_percent(self) -> float:
         return round(100 * (1 - self.tokens_after / self.tokens_before), 1) if self.tokens_before else 0.0
 
+    def without_texts(self) -> "StepTrace":
+        return self.model_copy(update={"resolved_input": {}, "reduced_input": {}, "output": None})
+
+    def report(self) -> dict[str, Any]:
+        sizes = {"tokens_before", "tokens_after", "reduction_percent"}
+        return self.model_dump(include={"step", "agent", "work", "status", "duration", *sizes})
+
 
 class SourceUse(BaseModel):
     name: str
@@ -211,6 +218,7 @@ class ExecutionTrace(BaseModel):
     options: Options
     base_url: str | None = None
     key_mark: str | None = None
+    on_objects: bool = False  # its models were the caller's own objects, whose servers only the caller knows
     status: Status = "running"
     started: float = Field(default_factory=time.time)
     duration: float = 0
@@ -229,7 +237,7 @@ class ExecutionTrace(BaseModel):
 
     def read_spans(self) -> list[Span]:
         """All that a model read, in this run or for a summary that it took from the cache."""
-        readings = [call.read for call in self.calls if call.status == "completed"]
+        readings = [call.read for call in self.calls]
         return merged(span for spans in readings + [receipt.read for receipt in self.receipts] for span in spans)
 
     @computed_field  # type: ignore[prop-decorator]
@@ -261,7 +269,17 @@ class ExecutionTrace(BaseModel):
         )
 
     def report(self) -> dict[str, Any]:
-        """The run in brief, without its long texts: what `--json` prints."""
-        step = {"step", "agent", "status", "duration", "tokens_before", "tokens_after", "reduction_percent"}
-        run = dict.fromkeys(("status", "mode", "output", "thread_id", "error", "warnings", "duration", "ledger"), True)
-        return self.model_dump(include={**run, "steps": {"__all__": step}})
+        """The run, without its long texts: what `--json` prints."""
+        run = {
+            "status",
+            "mode",
+            "output",
+            "citations",
+            "doubts",
+            "thread_id",
+            "error",
+            "warnings",
+            "duration",
+            "ledger",
+        }
+        return self.model_dump(include=run, mode="json") | {"steps": [step.report() for step in self.steps]}

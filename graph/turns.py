@@ -1,11 +1,10 @@
 """Turns on the threads of an engine's database: begun or resumed, run under the thread's lock, and tidied up."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -25,16 +24,14 @@ from ..nodes.planner import make_plan
 from ..nodes.planning.checks import parse
 from ..nodes.planning.estimate import estimate
 from ..nodes.planning.plan import adopted
-from ..readers import Document, read
-from ..reduction.tokens import check_limits
+from ..nodes.planning.references import goes_by_number
 from ..registry import AgentRegistry
+from ..runtime.files import Attachments, Files
 from ..runtime.services import Services
 from ..runtime.turn import Unsaved
 from ..state import Context, Output
 from ..storage.archive import Archive
 from .assembly import Graph, compiled
-
-Files = Sequence[str | Path | Document]
 
 
 class Turns:
@@ -60,12 +57,13 @@ class Turns:
     ) -> Result:
         """Bad input is refused before anything is stored, so that it leaves the thread as it was."""
         form, given = None if schema is None else Form(schema), self.services.context(context)
-        documents = self._checked(goal, context, files, plan, state)
+        self._check(goal, context, plan, state)
         with self._holding(thread):
             archive = self._archive(thread, context)
+            attached = Attachments(archive, files, needs_all=goes_by_number(plan or self.services.plan))
             if archive.info() is None:
                 archive.store.batch([archive.listing(status="failed")])  # until intake has opened the turn
-            inputs = _inputs(goal, archive, documents, plan, form) | (state or {})
+            inputs = _inputs(goal, attached, plan, form) | (state or {})
             return self._invoke(self.graph, inputs, thread, given, Unsaved(form, admit))
 
     def plan(
@@ -82,18 +80,19 @@ class Turns:
     ) -> tuple[dict[str, Any], ExecutionTrace]:
         """The plan that `begin` would make, with its estimate, and the trace of making it. Nothing is stored."""
         form, runtime = None if schema is None else Form(schema), Runtime(context=self.services.context(context))
-        documents = self._checked(goal, context, files, plan, state)
+        self._check(goal, context, plan, state)
         archive, config = replace(self._archive(thread, context), saves=False), _config(thread, Unsaved(form, admit))
         archive.info()  # refuses another user's thread
+        inputs = _inputs(goal, Attachments(archive, files, needs_all=goes_by_number(plan)), plan, form)
         known = {"messages": [], **self.graph.get_state(config).values}
-        turn, _ = opened(self.services, known | _inputs(goal, archive, documents, plan, form), archive, runtime, config)
+        turn, _ = opened(self.services, known | inputs, archive, runtime, config)
         steps = adopted(make_plan(turn, self.registry), turn, self.registry)["steps"]
         return {"plan": steps, "estimate": estimate(steps, turn, self.registry)}, turn.journal.trace
 
     def resume(self, thread: str, answer: Any, context: dict[str, Any]) -> Result:
         with self._holding(thread):
             trace = self.services.home.threads.trace(thread, self.services.settings.overlaid(context).user)
-            graph = self._graph_for(trace)
+            graph = self._graph_for(trace, context)
             snapshot = graph.get_state(_config(thread))
             if not snapshot.next and not snapshot.interrupts and trace.status == "completed":
                 return Result(trace, trace.status, trace.output)
@@ -106,9 +105,7 @@ class Turns:
             inputs: Any = Command(resume=answers) if answers else None
             return self._invoke(graph, inputs, thread, self.services.context(saved | context), Unsaved())
 
-    def _checked(
-        self, goal: str, context: dict[str, Any], files: Files, plan: Any, state: dict[str, Any] | None
-    ) -> list[Document]:
+    def _check(self, goal: str, context: dict[str, Any], plan: Any, state: dict[str, Any] | None) -> None:
         checked_goal(goal)
         if plan is not None:
             parse(plan, self.registry)
@@ -117,13 +114,6 @@ class Turns:
         options = self.services.settings.overlaid(context)
         if self.services.models.wanted(options):
             self.services.models.main(options)
-        files = [files] if isinstance(files, str | Path | Document) else files
-        documents = [file if isinstance(file, Document) else read(file) for file in files]
-        for document in documents:
-            check_limits(document.text)
-            if not document.text.strip():
-                raise InputError(f"{document.name} is empty. Attach a document with text.")
-        return documents
 
     def _invoke(self, graph: Graph, inputs: Any, thread: str, context: Context, unsaved: Unsaved) -> Result:
         var_child_runnable_config.set(None)  # called from another graph's tool, this is still a run of its own
@@ -148,9 +138,11 @@ class Turns:
         services.home.database.drop_history(thread)
         return Result(trace, "completed", state["output"] if state.get("structured") is None else state["structured"])
 
-    def _graph_for(self, trace: ExecutionTrace) -> Graph:
+    def _graph_for(self, trace: ExecutionTrace, context: dict[str, Any]) -> Graph:
         """A run resumes on the server that it began on, unless an argument, and not just a variable, names another."""
         settings = self.services.settings
+        if trace.on_objects and trace.status != "completed" and not (self._has_own_server or context.get("model")):
+            raise InputError("The run began on a model object. Give the engine that object, or pass --model.")
         if self._has_own_server or trace.base_url == settings.server or trace.mode == "extractive":
             return self.graph
         if trace.key_mark not in (None, settings.key_mark):
@@ -178,10 +170,9 @@ class Turns:
             raise StorageError(explain(error)) from None
 
 
-def _inputs(goal: str, archive: Archive, documents: list[Document], plan: Any, form: Form | None) -> Any:
+def _inputs(goal: str, attached: Attachments, plan: Any, form: Form | None) -> Any:
     """The graph's input. Its documents are stored first, or its checkpoint would hold their text."""
-    stored = [{"id": archive.add_source(document).id} for document in documents]
-    return {"goal": storable(goal), "documents": stored, "plan": plan, "schema": form and form.schema}
+    return {"goal": storable(goal), "documents": attached.stored(), "plan": plan, "schema": form and form.schema}
 
 
 def _config(thread: str, unsaved: Unsaved | None = None) -> RunnableConfig:

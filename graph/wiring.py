@@ -57,9 +57,10 @@ def wire(services: Services, registry: AgentRegistry) -> StateGraph[Any, Any, An
     graph = StateGraph(
         extended(State), services.context_schema, input_schema=extended(Input), output_schema=extended(Output)
     )
-    graph.add_node("intake", _node(lambda state, config: intake(services, state, get_runtime(), config)))
+    most = services.settings.concurrent_runs
+    graph.add_node("intake", _node(lambda state, config: intake(services, state, get_runtime(), config), most))
     for node in (planner, gate, summarizer, executor, finalize):
-        graph.add_node(node.__name__, _node(in_turn(node)))
+        graph.add_node(node.__name__, _node(in_turn(node), most))
 
     graph.add_conditional_edges(START, at_start)
     graph.add_edge("intake", "planner")
@@ -71,10 +72,10 @@ def wire(services: Services, registry: AgentRegistry) -> StateGraph[Any, Any, An
     return graph
 
 
-def _node(work: Callable[[State, RunnableConfig], Update]) -> RunnableLambda[Any, Update]:
+def _node(work: Callable[[State, RunnableConfig], Update], most: int) -> RunnableLambda[Any, Update]:
     """A node is written once. For async callers it gets a thread, since LangGraph's few would all wait on models."""
 
     async def on_a_thread(state: State, config: RunnableConfig) -> Update:
-        return await from_async(lambda: work(state, config))
+        return await from_async(lambda: work(state, config), most=most)
 
     return RunnableLambda(work, on_a_thread)

@@ -14,7 +14,8 @@ from langchain_core.runnables.config import RunnableConfig, var_child_runnable_c
 from langchain_core.tracers.context import register_configure_hook
 from langgraph.graph.message import push_message
 
-from ..core.control import Event, control
+from ..core.control import control
+from ..core.events import Event
 from ..core.material import storable
 from .replies import without_thinking
 

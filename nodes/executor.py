@@ -3,8 +3,12 @@
 import logging
 from typing import Any, cast
 
+from ..core.trace import merged
+from ..models.messages import transcript
 from ..registry import AgentRegistry
+from ..runtime.citing.labels import Labels
 from ..runtime.recording import record_status, recording
+from ..runtime.step import Step
 from ..runtime.turn import Turn
 from ..state import StepState
 from .planning.plan import Plan
@@ -22,8 +26,19 @@ def executor(turn: Turn, registry: AgentRegistry) -> dict[str, Any]:
 def run_step(plan: Plan, number: int) -> dict[str, Any]:
     turn, agent = plan.turn, plan.agent(number)
     with recording(turn, number):
+        step = plan.step(number)
         record_status(turn, number, "running", resolved_input=plan.resolved(number))
-        output, update = agent(plan.inputs(number), plan.step(number))
+        output, update = agent(plan.inputs(number), step)
+        output = _with_places_cited(output, step) if type(output) is str and "[" in output else output
         record_status(turn, number, "completed", output=output)
     log.info("step %d, %s, is done", number, agent.name)
     return update | {"progress": plan.advanced(number, output=turn.archive.keep(output))}
+
+
+def _with_places_cited(output: str, step: Step) -> str:
+    """An agent that got no labels cites whole places, as in `[10-k.pdf, p. 23]`: all that it was given of them."""
+    labels = Labels(transcript(step.turn.history))
+    for source, start, end in merged(step.quotes):
+        labels.know(step.turn.archive.text(source).part(start, end))
+    cited = labels.resolve(output)
+    return cited if cited == output else output

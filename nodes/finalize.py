@@ -5,15 +5,22 @@ from typing import Any
 
 from langchain_core.messages import AIMessage
 
+from ..core.material import Material
 from ..core.trace import Baseline, Usage
 from ..models.messages import compact
 from ..models.prices import cost
 from ..registry import AgentRegistry
-from ..runtime.summarizing.points import readable
+from ..runtime.citing.review import with_claims
 from ..runtime.turn import Turn
 from .planning.plan import Plan
 
 log = logging.getLogger(__name__)
+
+_DOUBTS = {
+    "figure": "These figures are neither in the evidence nor worked out from it",
+    "arithmetic": "This arithmetic is wrong",
+    "citation": "These citations name nothing that the model was given",
+}
 
 
 def finalize(turn: Turn, registry: AgentRegistry) -> dict[str, Any]:
@@ -21,17 +28,39 @@ def finalize(turn: Turn, registry: AgentRegistry) -> dict[str, Any]:
     last = plan.numbers[-1]
     agent, output = plan.agent(last), plan.output(last)
     output = output[agent.text_key] if agent.text_key else output
-    if not turn.has_model and agent.traits.get("gives") in ("evidence", "answer"):
-        output = readable(output, turn.goal if plan.step(last).work == "lookup" else "")
-    text = output if isinstance(output, str) else compact(output)
-    turn.journal.update(status="completed", output=output, baseline=_baseline(turn, last, text))
+    answer = (
+        output
+        if isinstance(output, Material)
+        else turn.with_citations(output if isinstance(output, str) else compact(output))
+    )
+    output, text = str(output) if isinstance(output, str) else output, str(answer)
+    _warn_of_doubts(turn, answer)
+    turn.journal.update(
+        status="completed",
+        output=output,
+        citations=with_claims(answer),
+        doubts=list(answer.doubts),
+        baseline=_baseline(turn, last, text),
+    )
     log.info("thread %s completed in %.2f s", trace.thread_id, trace.duration)
 
     said = list(turn.state["reply"])
     # With the id of the reply that was streamed, LangGraph does not stream the answer a second time.
     streamed = said.pop()["id"] if said and said[-1]["type"] == "ai" and not said[-1]["tool_calls"] else None
-    answer = AIMessage(text, id=streamed or f"{turn.request.id}-answer")
-    return {"output": output, "messages": [*said, answer], "report": trace.report(), "reply": [], "progress": None}
+    return {
+        "output": output,
+        "messages": [*said, AIMessage(text, id=streamed or f"{turn.request.id}-answer")],
+        "report": trace.report(),
+        "answer": turn.archive.keep(answer) if answer.citations else None,
+        "reply": [],
+        "progress": None,
+    }
+
+
+def _warn_of_doubts(turn: Turn, answer: Material) -> None:
+    for kind, warning in _DOUBTS.items():
+        if doubted := dict.fromkeys(doubt.text for doubt in answer.doubts if doubt.kind == kind):
+            turn.warn(f"{warning}: {'; '.join(doubted)}. Check the answer against its sources.")
 
 
 def _baseline(turn: Turn, last: int, answer: str) -> Baseline | None:

@@ -15,10 +15,10 @@ from ..core.material import storable
 from ..core.settings import Options
 from ..core.trace import ExecutionTrace, Source
 from ..models.structured import Form
-from ..readers import Document, read
-from ..readers.folders import inside
+from ..readers import Document
 from ..reduction import count_tokens
 from ..reduction.tokens import check_limits
+from ..runtime.files import Attachments
 from ..runtime.ownership import own_archive
 from ..runtime.recording import recording
 from ..runtime.remembering import advance_window
@@ -29,6 +29,7 @@ from ..storage.archive import Archive, ThreadInfo
 from ..storage.journal import Journal
 from ..storage.namespace import digest
 from .planning.goals import lift
+from .planning.references import goes_by_number
 
 log = logging.getLogger(__name__)
 
@@ -63,11 +64,13 @@ def opened(
     said = checked_goal(state.get("goal", messages[-1].text if messages and messages[-1].type == "human" else ""))
     schema, (saved, unsaved) = state.get("schema"), _own_context(services, runtime.context)
     goal, pasted = lift(said, options.budget)
-    sources = _sources(services, state, archive)
+    sources, unreadable = _sources(services, state, archive)
     if pasted:
         sources.append(archive.add_source(Document(f"pasted-{digest(pasted)[:4]}", pasted), "pasted"))
 
     journal = _journal(services, archive, info, goal, sources, options)
+    for warning in (*unreadable, *(each for source in sources for each in source.skipped)):
+        journal.warn(warning)
     request = messages[-1] if "goal" not in state else None
     if request is None:
         text = said if count_tokens(said) <= options.budget // 2 else goal
@@ -113,16 +116,21 @@ def _options(services: Services, context: Any) -> Options:
     )
 
 
-def _sources(services: Services, state: State, archive: Archive) -> list[Source]:
-    files = state.get("files") or []
-    documents = [read(inside(path, services.folders)) for path in ([files] if isinstance(files, str) else files)]
-    sources = [archive.add_source(document) for document in documents]
-    for entry in state.get("documents") or []:
-        stored = archive.source(str(entry["id"])) if "id" in entry else None
-        if not stored and not str(entry.get("text") or "").strip():
+def _sources(services: Services, state: State, archive: Archive) -> tuple[list[Source], list[str]]:
+    """This turn's sources, and why any file could not become one."""
+    needs_all = goes_by_number(state.get("plan") or services.plan)
+    attached = Attachments(archive, state.get("files") or [], needs_all=needs_all, folders=services.folders)
+    sources, unreadable = [], []
+    for entry in [*attached.stored(), *(state.get("documents") or [])]:
+        if "unreadable" in entry:
+            unreadable.append(str(entry["unreadable"]))
+        elif stored := "id" in entry and archive.source(str(entry["id"])):
+            sources.append(stored)
+        elif str(entry.get("text") or "").strip():
+            sources.append(archive.add_source(Document(str(entry.get("name", "document")), str(entry["text"]))))
+        else:
             raise InputError('A document has no text. Give each as {"name": …, "text": …}.')
-        sources.append(stored or archive.add_source(Document(str(entry.get("name", "document")), str(entry["text"]))))
-    return sources
+    return sources, unreadable
 
 
 def _journal(
@@ -141,6 +149,7 @@ def _journal(
         options=options,
         base_url=services.settings.server,
         key_mark=services.settings.key_mark,
+        on_objects=services.models.has_objects,
         sources=sources,
     )
     journal = Journal(archive, trace)

@@ -8,7 +8,7 @@ from ..models.messages import compact, size
 from .summarizing.parts import SMALLEST_PART
 from .turn import Turn
 
-INSTRUCTIONS = 190  # tokens allowed for an agent's own instructions
+INSTRUCTIONS = 240  # tokens allowed for an agent's own instructions
 GUIDE = 170  # tokens that a blueprint is taken to need
 BRIEF = 400  # tokens of an answer that is made with no model
 

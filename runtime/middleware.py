@@ -16,9 +16,9 @@ from langgraph.types import Command
 from ..core.control import from_async
 from ..core.material import storable
 from ..core.redaction import redact
-from ..core.settings import Settings
+from ..core.settings import Settings, name_of
 from ..models.caller import Caller
-from ..models.connect import Models, name_of
+from ..models.connect import Models
 from ..models.messages import is_history, transcript
 from ..models.request import Request, fit
 from ..models.structured import Form
@@ -93,7 +93,7 @@ class ContextBudgetMiddleware(AgentMiddleware[Any, Any]):
 
     def _summary(self, text: str, limit: int, main: BaseChatModel) -> str:
         models = Models(self._settings, main, self._summarizer) if self._has_summarizer else None
-        return summary_of_turns(self._scrub(text), limit, Caller(self._settings), models, self._settings).text
+        return str(summary_of_turns(self._scrub(text), limit, Caller(self._settings), models, self._settings).text)
 
 
 class _Memories:

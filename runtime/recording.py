@@ -8,8 +8,9 @@ from typing import Any, Literal
 
 from langgraph.errors import GraphBubbleUp
 
-from ..core.control import Event, control
+from ..core.control import control
 from ..core.errors import CancelledError, explain
+from ..core.events import Event
 from ..core.material import Material, spans_in
 from ..core.trace import Receipt, Span, StepStatus, StepTrace, without
 from ..models.listeners import Outsiders
@@ -55,7 +56,7 @@ def record_plan(turn: Turn, steps: list[PlanStep]) -> None:
         record.work, record.form = step["work"], step.get("form", "text")
         records.append(record)
     turn.journal.set_steps(records)
-    control().emit(Event("plan", data=[record.model_copy() for record in records]))
+    control().emit(Event("plan", data=[record.without_texts() for record in records]))
 
 
 def record_status(turn: Turn, number: int, status: StepStatus, **facts: Any) -> None:
@@ -73,7 +74,7 @@ def record_status(turn: Turn, number: int, status: StepStatus, **facts: Any) -> 
         record.tokens_after = sum(receipt.tokens_after for receipt in receipts.values())
     record.stop()
     turn.journal.add(record, spans_in(record.resolved_input) + kept_spans(turn))
-    control().emit(Event("step", data=record.model_copy()))
+    control().emit(Event("step", data=record.without_texts()))
 
 
 def record_receipt(step: Step, receipt: Receipt, text: Material, notes: Notes) -> None:

@@ -12,6 +12,7 @@ from ..models.messages import transcript
 from .conversation.memory import OBJECTIVE
 from .summarizing.notes import Notes, extract
 from .summarizing.reader import Reader
+from .summarizing.thorough import read_all
 from .turn import Turn
 
 _LEAST_MESSAGE = 45  # tokens that a message fills of the window: hundreds of short ones would slow every checkpoint
@@ -28,7 +29,7 @@ def advance_window(turn: Turn, messages: list[BaseMessage]) -> list[BaseMessage]
             notes = summary_of_turns(turn.scrub(text), limit, turn.caller(), models, settings)
             if notes.problem:
                 turn.warn(f"An extract took the place of the conversation's summary. {notes.problem}")
-            return notes.text
+            return str(notes.text)
 
         memory = memory.folded(leaving, window[-1], settings.budget, summarize)
         turn.archive.add_chapter(transcript(leaving), asdict(memory))
@@ -39,4 +40,4 @@ def advance_window(turn: Turn, messages: list[BaseMessage]) -> list[BaseMessage]
 def summary_of_turns(text: str, limit: int, caller: Caller, models: Models | None, settings: Settings) -> Notes:
     if models is None:
         return extract(Material(text), "", limit)
-    return Reader(caller, models, settings, OBJECTIVE, limit).read_all(Material(text), as_one=False)
+    return read_all(Reader(caller, models, settings, OBJECTIVE, limit, is_final=True), Material(text))

@@ -45,7 +45,7 @@ class Turn:
     def of(cls, services: Services, state: State, runtime: Runtime[Any], config: RunnableConfig) -> "Turn":
         facts = state["turn"]
         user, thread = facts["options"]["user"], facts["thread"]
-        if given_options(runtime.context)["user"] not in (None, user):
+        if (caller := given_options(runtime.context)["user"]) is not None and str(caller) != user:
             raise not_yours(thread)
         journal = services.journals.open(Archive(services.store(runtime), user, thread), facts["number"])
         if journal is None:
@@ -133,7 +133,13 @@ class Turn:
 
     @property
     def last_answer(self) -> str | None:
-        return next((m.text for m in reversed(self.history) if isinstance(m, AIMessage) and not m.tool_calls), None)
+        said = next((m.text for m in reversed(self.history) if isinstance(m, AIMessage) and not m.tool_calls), None)
+        return said and self.with_citations(said)
+
+    def with_citations(self, answer: str) -> Material:
+        """An answer as the state knows it, unless it was changed since."""
+        known = self.archive.kept(kept) if (kept := self.state.get("answer")) else None
+        return Material.of(known if known == answer else str(answer))
 
     def caller(self, step: int | None = None) -> Caller:
         return Caller(self.settings, self.journal, step=step, config=self.config, admit=self.unsaved.admit)

@@ -4,6 +4,7 @@ from typing import Annotated, TypedDict
 
 from ..core.material import Material, Whole
 from ..core.trace import Receipt
+from ..runtime.citing.labels import COARSEST, labelled_size
 from ..runtime.recording import record_receipt
 from ..runtime.reducing import summarize
 from ..runtime.step import Step
@@ -25,8 +26,10 @@ def summarizer(
     """Reads long text cheaply and keeps what the objective needs, with citations."""
     text, name = Material.of(text_to_summarize), "text_to_summarize"
     was_asked_for = step.is_last or step.reducing or step.form != "text" or _is_callers_plan(step)
-    if not was_asked_for and step.turn.count(text) <= step.share:  # the next step can read it as it is
-        record_receipt(step, Receipt(input=name, objective=summary_objective), text, Notes(text, kept=text.locate()))
+    if (
+        not was_asked_for and step.work != "count" and labelled_size(text, each=COARSEST) <= step.share
+    ):  # the next step can read it as it is
+        record_receipt(step, Receipt(input=name, objective=summary_objective), text, Notes.whole(text))
         return {"summary": text.cited()}
     objective = step.turn.goal if step.reworks else summary_objective
     return {"summary": summarize(step, name, text, objective, search_terms or ())}

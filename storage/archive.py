@@ -2,7 +2,7 @@
 
 import json
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
 from typing import Any, Literal
@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 from ..core.errors import AccessError
 from ..core.material import Material, storable
 from ..core.trace import Source, Status
-from ..readers import Document
+from ..readers import Document, plain_places
 from ..reduction.tokens import check_limits, count_tokens
 from .namespace import Namespace, digest, user_namespace
 
@@ -67,24 +67,41 @@ class Archive:
         info = ThreadInfo(thread_id=self.thread, user=self.user, **facts)
         return thread_index(self.store).putting(self._key, info.model_dump())
 
-    def add_source(self, document: Document, kind: Literal["file", "pasted", "tool"] = "file") -> Source:
+    def add_source(
+        self, document: Document, kind: Literal["file", "pasted", "tool"] = "file", reading: str = ""
+    ) -> Source:
+        """With a key for the `reading`, the document can be had again under that key while this thread lasts."""
         check_limits(document.text)
         text, name = storable(document.text), storable(document.name)
         content = digest(text)
         name = self._distinct(name, content) if kind == "file" else name
         source = Source(
-            id=f"{content}-{digest(name)[:8]}", name=name, kind=kind, tokens=count_tokens(text), length=len(text)
+            id=f"{content}-{digest(name)[:8]}",
+            name=name,
+            kind=kind,
+            tokens=count_tokens(text),
+            length=len(text),
+            skipped=list(map(storable, document.skipped)),
         )
-        places = [(offset, storable(label)) for offset, label in replace(document, name=name).labels]
+        labels = Document(name, "", document.places or plain_places(text)).labels
+        places = [(offset, storable(label)) for offset, label in labels]
         writes = [
             (self._owner / "uses" / content).putting(self._key, True),
             (self._owner / "sources").putting(content, text),
             (self.space / "places").putting(source.id, places),
             (self.space / "sources").putting(source.id, [time.time_ns(), source.model_dump()]),
         ]
+        if reading:
+            read = {"name": document.name, "content": content, "places": document.places, "skipped": document.skipped}
+            writes += self._caching(reading, read)
         self.store.batch(writes if self.saves else [])
-        self._texts[source.id], self._added[source.id] = Material.from_source(source.id, text, places), source
+        self._texts[source.id], self._added[source.id] = _material(source, text, places), source
         return source
+
+    def reading(self, key: str) -> Document | None:
+        read = self.cached(key)
+        text = read and (self._owner / "sources").get(read["content"])
+        return Document(read["name"], text, tuple(map(tuple, read["places"])), tuple(read["skipped"])) if text else None
 
     def source(self, source_id: str) -> Source | None:
         if source_id in self._added:
@@ -100,26 +117,30 @@ class Archive:
         if source_id not in self._texts:
             places = [(offset, label) for offset, label in (self.space / "places").get(source_id)]
             text = (self._owner / "sources").get(_content(source_id))
-            self._texts[source_id] = Material.from_source(source_id, text, places)
+            source = Source(**(self.space / "sources").get(source_id)[1])
+            self._texts[source_id] = _material(source, text, places)
         return self._texts[source_id]
 
     def keep(self, value: Any) -> dict[str, Any]:
         """A value for the graph's state: itself or, since every checkpoint would hold a long one, its key here."""
-        if len(written := json.dumps(value)) < _LONG:
-            return {"value": json.loads(written)}
-        (self.space / "outputs").put(key := digest(written), value)
+        marks = Material.of(value).marks() if isinstance(value, str) or _text_key(value) else {}
+        if len(written := json.dumps({"value": value, "marks": marks})) < _LONG:
+            return dict(json.loads(written))
+        (self.space / "outputs").put(key := digest(written), {"value": value, "marks": marks})
         return {"key": key}
 
     def kept(self, reference: dict[str, Any]) -> Any:
-        return (self.space / "outputs").get(reference["key"]) if "key" in reference else reference["value"]
+        row = (self.space / "outputs").get(reference["key"]) if "key" in reference else reference
+        value, marks = row["value"], row["marks"]
+        if marks and (key := _text_key(value)):
+            return {key: Material.marked(value[key], marks)}
+        return Material.marked(value, marks) if marks else value
 
     def cached(self, key: str) -> Any:
         return (self._owner / "summaries").get(key)
 
-    def cache(self, key: str, summary: Any) -> None:
-        self.store.batch(
-            [(self._owner / "summaries").putting(key, summary), (self.space / "cached").putting(key, True)]
-        )
+    def cache(self, key: str, value: Any) -> None:
+        self.store.batch(self._caching(key, value))
 
     def memory(self) -> dict[str, Any]:
         if self._memory is None:
@@ -149,6 +170,9 @@ class Archive:
         self.space.clear()
         thread_index(self.store).put(self._key, None)
 
+    def _caching(self, key: str, value: Any) -> list[PutOp]:
+        return [(self._owner / "summaries").putting(key, value), (self.space / "cached").putting(key, True)]
+
     @cached_property
     def _contents(self) -> dict[str, str]:
         return {source.name: _content(source.id) for source in self.sources()}
@@ -157,6 +181,16 @@ class Archive:
         """Another text under a name that the thread has, such as a file's next version, is cited as `name (2)`."""
         names = (f"{name} ({number})" if number > 1 else name for number in count(1))
         return next(name for name in names if self._contents.setdefault(name, content) == content)
+
+
+def _text_key(value: Any) -> str | None:
+    """The field of an output that is only a text under a name."""
+    is_text = isinstance(value, dict) and len(value) == 1 and isinstance(next(iter(value.values())), str)
+    return str(next(iter(value))) if is_text else None
+
+
+def _material(source: Source, text: str, places: list[tuple[int, str]]) -> Material:
+    return Material.from_source(source.id, text, places, source.name, Document(source.name, "").labels[0][1])
 
 
 def _content(source_id: str) -> str:

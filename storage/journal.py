@@ -30,8 +30,7 @@ class Journal:
 
     def __init__(self, archive: Archive, trace: ExecutionTrace) -> None:
         self.archive, self.trace = archive, trace
-        self.lock = threading.Condition()
-        self.reserved: list[float] = []  # dollars that calls in flight may yet cost
+        self.lock = threading.RLock()
         self._rows, self._texts = archive.space / "turns" / f"{trace.turn:08}", archive.space / "texts"
         self._pending: dict[str, tuple[Any, Sequence[Span]]] = {}  # each row's last value, and what it may quote
         self._listing: list[PutOp] = []

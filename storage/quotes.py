@@ -1,14 +1,15 @@
 """Finding spans of sources in other text: to store a prompt without a second copy, and to prove a reading."""
 
 import re
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import groupby
+from typing import Any
 
+from ..core.places import NUMBERED
 from ..core.trace import Span, merged
 from .archive import Archive
 
-Recipe = list[str | Span]
+Recipe = list[Any]  # words and spans, and last perhaps where the passages' labels stand
 
 _TELLING_LINE = re.compile(r"[^\n]{12,}\n*")  # a shorter one could match by chance
 
@@ -16,23 +17,33 @@ _TELLING_LINE = re.compile(r"[^\n]{12,}\n*")  # a shorter one could match by cha
 def to_recipe(text: str, spans: Sequence[Span], archive: Archive) -> Recipe:
     """The text as its own words and references to the spans that it quotes."""
     recipe: Recipe = []
-    cursor = 0
-    for span, quote in _quotes(spans, archive):
+    pieces = NUMBERED.split(text)
+    text, cursor = "".join(pieces[::2]), 0
+    labels = _runs(zip(map(len, pieces[::2]), map(int, pieces[1::2]), strict=False))
+    for span, quote in _quotes(spans, archive, text):
         if len(words := quote.strip()) > 80 and (at := text.find(words, cursor)) >= 0:
             start = span.start + len(quote) - len(quote.lstrip())
             recipe += [text[cursor:at], Span(span.source, start, start + len(words))]
             cursor = at + len(words)
-    return [*recipe, text[cursor:]]
+    return [*recipe, text[cursor:], *[{"labels": labels}] * bool(labels)]
 
 
 def from_recipe(recipe: Recipe, archive: Archive) -> str:
-    return "".join(part if isinstance(part, str) else archive.text(part[0])[part[1] : part[2]] for part in recipe)
+    labels = recipe[-1]["labels"] if isinstance(recipe[-1], dict) else []
+    parts = recipe[:-1] if labels else recipe
+    text = "".join(part if isinstance(part, str) else archive.text(part[0])[part[1] : part[2]] for part in parts)
+    pieces, at = [], 0
+    for first, lengths in labels:
+        for number, length in enumerate(map(int, lengths.split()), first):
+            pieces += [text[at : at + length], f"[#{number}] "]
+            at += length
+    return "".join([*pieces, text[at:]])
 
 
 def found_in(text: str, spans: Sequence[Span], archive: Archive) -> list[Span]:
     """The parts of the spans that a request really holds, after middleware, redaction and the last cut."""
-    found = []
-    for span, quote in _quotes(spans, archive):
+    found, text = [], NUMBERED.sub("", text)
+    for span, quote in _quotes(spans, archive, text):
         if quote.strip() in text:
             found.append(span)
         else:
@@ -41,11 +52,17 @@ def found_in(text: str, spans: Sequence[Span], archive: Archive) -> list[Span]:
     return merged(found)
 
 
-def _quotes(spans: Iterable[Span], archive: Archive) -> Iterator[tuple[Span, str]]:
-    """Each span with its text, split where a citation label may have been put in."""
-    for source, start, end in spans:
-        text = archive.text(source)
-        first = bisect_right(text.places, start, key=lambda place: place[0])
-        last = bisect_left(text.places, end, key=lambda place: place[0])
-        for a, b in pairwise([start, *(offset for offset, _ in text.places[first:last]), end]):
-            yield Span(source, a, b), text[a:b]
+def _runs(labels: Iterable[tuple[int, int]]) -> list[tuple[int, str]]:
+    """Labels that follow each other, as the first one's number and the length of the text before each."""
+    runs = (list(run) for _, run in groupby(enumerate(labels), lambda each: each[1][1] - each[0]))
+    return [(run[0][1][1], " ".join(str(length) for _, (length, _) in run)) for run in runs]
+
+
+def _quotes(spans: Iterable[Span], archive: Archive, text: str) -> Iterator[tuple[Span, str]]:
+    """Each span with its words: whole if the text has it so, or else cut where a place's name may have been put in."""
+    for span in spans:
+        source = archive.text(span.source)
+        if (words := source[span.start : span.end]).strip() in text:
+            yield span, words
+        else:
+            yield from ((origin.span, source[origin.at : origin.end]) for origin in source.within(span.start, span.end))

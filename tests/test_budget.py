@@ -83,7 +83,7 @@ def test_an_unknown_model_is_counted_and_its_price_is_unknown(make_engine, serve
 def test_text_that_fits_costs_no_summarizer_call(engine, server, steps):
     server.planner, text = steps, report(1400)
     result = engine.run("Summarize", files=[Document("a.txt", text)])
-    assert not server.of("summarizer") and text in server.of("answer")[0].last
+    assert not server.of("summarizer") and text in re.sub(r"\[#\d+\] ", "", server.of("answer")[0].last)
     assert result.ledger.sources[0].read_share == 1
 
 

@@ -88,7 +88,8 @@ def test_the_schema_follows_the_role(run, server):
 
 def test_a_run_takes_a_json_schema(run, server):
     made = run("A schema for one run", {"rent": 900})
-    assert (made.rent, server.requests[0].body["response_format"]["json_schema"]["schema"]) == (900, made.schema)
+    asked = server.requests[0].body["response_format"]["json_schema"]["schema"]
+    assert asked["properties"].pop("_cited") and (made.rent, asked) == (900, made.schema)
 
 
 def test_a_user_s_key_is_used_but_neither_sent_nor_stored(run, server, tmp_path):

@@ -156,7 +156,7 @@ def test_the_writer_applies_the_blueprint_to_the_researchers_facts(engine, serve
     )
     assert engine.run("Tell of the turbine", plan=steps).warnings == []
     (seen,) = server.requests
-    assert engine.blueprints.find("a suspenseful story").style_guide in seen.texts[0]
+    assert engine.blueprints.find("a suspenseful story").style_guide in seen.last
     assert FACT in seen.last and "[deals.md" in seen.last and seen.tokens <= 2000
 
 
@@ -187,7 +187,7 @@ def test_with_no_model_the_answer_is_a_cited_extract_that_says_so():
             "Write a story about the turbine", files=[Document("r.txt", report(20_000))], plan=THREE_STEPS
         )
     assert (result.mode, result.ledger.input_tokens) == ("extractive", 0)
-    assert FACT in result.output and "[r.txt]" in result.output and len(result.output) < 2500
+    assert FACT in result.output and "[r.txt, lines " in result.output and len(result.output) < 2500
     assert "No model was used" in result.warnings[0] and len(result.warnings) == 1
     assert "OPENAI_API_KEY" in story.warnings[1] and FACT in story.output
 
@@ -208,4 +208,7 @@ def test_two_texts_of_one_name_are_told_apart(engine, server):
         engine.run(
             "Tell", files=[Document("r.txt", text)], plan=plan(step("Writer", facts="$$ALL_SOURCES$$")), thread="t"
         )
-    assert "<facts>\n[r.txt (2)]\nRevenue was 5.\n\n[r.txt]\nRevenue was 9.\n</facts>" in server.requests[-1].last
+    assert (
+        "<facts>\n[r.txt (2)]\n[#1] Revenue was 5.\n\n[r.txt]\n[#2] Revenue was 9.\n</facts>"
+        in server.requests[-1].last
+    )

@@ -69,7 +69,11 @@ def test_references_resolve_whole_in_a_sentence_and_in_a_list(engine, server):
     )
     result = engine.run("Write", files=[NOTE, Document("b.txt", "Rain fell.")], plan=steps)
     first, second = server.of("answer")
-    assert first.last.index("[b.txt]\nRain fell.") < first.last.index("Also:") < first.last.index(f"[note.txt]\n{FACT}")
+    assert (
+        first.last.index("[b.txt]\n[#1] Rain fell.")
+        < first.last.index("Also:")
+        < first.last.index(f"[note.txt]\n[#2] {FACT}")
+    )
     assert "<previous_content>\nFirst draft." in second.last and result.output == "Second draft."
 
 

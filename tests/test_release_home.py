@@ -124,12 +124,10 @@ def test_a_run_that_failed_at_the_writer_keeps_its_finished_steps(engine, server
     assert "says the first note" in server.requests[0].text and server.requests[0].model == "acme-large"
 
 
-def test_a_run_that_failed_in_the_summarizer_reads_only_the_rest(engine, server, facts):
-    paid = {code for code in facts["summarized"] if code.startswith("E")}
+def test_a_run_that_failed_in_the_summarizer_keeps_its_plan_and_reads_that_step_again(engine, server):
     result = engine.resume("failed-in-summarizer", user=ANA)
     assert result.status == "completed" and not server.of("planner")
-    assert paid and summarized(server) == {f"E{number:04}" for number in range(600)} - paid
-    assert any("An early part was read." in seen.text for seen in server.requests)
+    assert summarized(server) == {f"E{number:04}" for number in range(600)}  # its old notes have no labels to cite
 
 
 def test_a_run_that_began_on_retired_models_resumes_on_others(engine, server):

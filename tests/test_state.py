@@ -4,12 +4,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
+from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 from scripted import THREE_STEPS, WRITE, failure, plan, step
 from texts import FACT, report
 
-from context_engine import AgentRegistry, Context, Document, InputError, Run, build_graph
+from context_engine import AgentRegistry, Context, Document, Engine, InputError, Run, build_graph
 
 CONFIG = {"configurable": {"thread_id": "1"}}
 LONG = {"goal": "Summarize", "documents": [{"name": "r.txt", "text": report(6000)}]}
@@ -140,3 +141,13 @@ def test_a_refused_text_leaves_no_thread(engine, monkeypatch):
     with pytest.raises(InputError, match="characters"):
         engine.run("Summarize", files=[Document("r.txt", "word " * 100)])
     assert engine.threads.all() == []
+
+
+def test_a_run_that_began_on_a_private_model_object_does_not_resume_on_another_server(server, monkeypatch):
+    private = ChatOpenAI(model="ours", base_url=server.url, api_key="none")
+    with Engine(model=private, approve_plan=True) as engine:
+        thread = engine.run("Write", plan="Writer").thread_id
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    with Engine() as engine, pytest.raises(InputError, match="model object"):
+        engine.resume(thread, True)
+    assert not server.requests

@@ -25,24 +25,25 @@ def summarize(engine, objective, document=PAGES, then_write=False, user=None, st
 
 
 def given_text(seen):
-    return re.search(r"<(text|previous_content|facts)>\n(.*)\n</\1>", seen.texts[1], re.DOTALL)[2]
+    text = re.search(r"<(text|previous_content|facts)>\n(.*)\n</\1>", seen.texts[1], re.DOTALL)[2]
+    return re.sub(r"\[#\d+\] ", "", text)
 
 
 def test_a_focused_objective_costs_one_request_and_its_receipt_says_what_was_not_read(engine, server):
-    server.summarizer = "On 14 March 2021 [r.pdf, p. 28]."
+    server.summarizer = "On 14 March 2021."
     result = summarize(engine, QUESTION, scope="focused")
     (seen,), (receipt,) = server.requests, result.trace.receipts
     assert FACT in seen.last and result.output == server.summarizer and receipt.strategy == "focused"
-    assert all(TEXT[start:end].strip().split("\n")[0] in seen.last for _, start, end in receipt.read)
+    assert all(TEXT[start:end].strip().split("\n")[0] in given_text(seen) for _, start, end in receipt.read)
     assert sum(end - start for _, start, end in receipt.read + receipt.unread) == len(TEXT)
     assert 0 < result.ledger.sources[0].read_share < 0.3
 
 
-@pytest.mark.parametrize("missing", ["NOT_FOUND", "The date is not mentioned in the text.", "文中未提及。"])
+@pytest.mark.parametrize("missing", ["NOT_FOUND", {"found": []}, {"found": [], "missing": ["签署日期"]}])
 def test_missing_evidence_makes_it_read_everything_before_it_says_so(engine, server, missing):
     server.summarizer = [missing, "NOT_FOUND"]
     result = summarize(engine, QUESTION, scope="focused")
-    assert "All of the text was read" in result.output and result.ledger.sources[0].read_share == 1
+    assert "All of r.pdf was read" in result.output and result.ledger.sources[0].read_share == 1
 
 
 def test_search_terms_bring_a_source_in_another_language_within_reach(engine, server):
@@ -61,20 +62,17 @@ def test_the_gate_reads_a_fraction_for_a_question_and_extract_calls_no_summarize
 
 
 def test_thorough_reads_all_parts_at_the_same_time(engine, server):
-    together = threading.Barrier(4, timeout=20)
+    together = threading.Barrier(5, timeout=20)
     server.summarizer = lambda seen: (together.wait(), "A note.")[1]
     result = summarize(engine, QUESTION, then_write=True, strategy="thorough", scope="focused")
     assert result.warnings == [] and result.ledger.sources[0].read_share == 1
 
 
-def test_citations_survive_merging_even_when_the_model_drops_them(engine, server):
+def test_notes_that_cite_nothing_say_which_pages_they_are_from(engine, server):
     server.summarizer = lambda seen: "Merged." if "Merge them" in seen.last else "Costs were reviewed. " * 150
     summarize(engine, "Summarize", then_write=True)
     merge = server.of("summarizer")[-1]
-    assert (
-        merge.last.count("[r.pdf, p. ") == 4
-        and f"Merged. [r.pdf, p. 1 to p. {len(PAGES.places)}]" in server.requests[-1].last
-    )
+    assert merge.last.count("[r.pdf, p. ") == 5 and "Merged." in server.requests[-1].last
 
 
 def test_an_invented_figure_is_retried_and_then_replaced_by_an_extract(engine, server):
@@ -114,7 +112,7 @@ def test_a_failed_summary_becomes_an_extract_that_is_never_cached(make_engine, s
 def test_one_failed_part_does_not_cost_the_others_their_summaries(engine, server):
     server.summarizer = lambda seen: failure(400) if FACT in seen.last else "A good note."
     result = summarize(engine, QUESTION, then_write=True)
-    assert server.requests[-1].last.count("A good note.") == 3 and FACT in server.requests[-1].last and result.warnings
+    assert server.requests[-1].last.count("A good note.") == 4 and FACT in server.requests[-1].last and result.warnings
 
 
 def test_parts_past_the_summarizers_own_window_are_split(engine, server):
@@ -127,7 +125,7 @@ def test_notes_that_do_not_shrink_end_in_an_extract(engine, server):
     server.summarizer = lambda seen: given_text(seen).rpartition(". ")[0]
     result = summarize(engine, "Summarize", Document("r.txt", report(20_000)), then_write=True)
     assert result.status == "completed" and "did not shrink" in result.warnings[0]
-    assert len(server.requests) <= 9 and server.requests[-1].tokens <= 2000
+    assert len(server.requests) <= 12 and server.requests[-1].tokens <= 2000
 
 
 def test_an_objective_that_asks_for_json_gets_json(engine, server):

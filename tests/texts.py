@@ -1,6 +1,7 @@
 """Long texts that are made from a seed."""
 
 import random
+import re
 
 FACT = "The Halvern turbine contract was signed on 14 March 2021 for $4.7 million."
 CHINESE_FACT = "青岚水电站的合同金额为4700万元，于2021年3月14日签署。"
@@ -45,3 +46,8 @@ def write_reports(folder, count, tokens=2500):
     for number in range(count):
         (folder / f"{number:05}.txt").write_text(f"Report R{number}.\n\n{report(tokens, number)}")
     return folder
+
+
+def label(seen, sentence):
+    """The label that a request gave to a sentence, as a model would read it off."""
+    return re.search(rf"(\[#\d+\]) {re.escape(sentence)}|{re.escape(sentence)} (\[#\d+\])", seen.last).expand(r"\1\2")

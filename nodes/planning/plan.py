@@ -8,6 +8,7 @@ from ...core.material import Material, spans_in
 from ...models.messages import compact
 from ...registry import Agent, AgentRegistry
 from ...runtime import budget
+from ...runtime.citing.labels import COARSEST, labelled_size
 from ...runtime.recording import record_plan, record_status
 from ...runtime.step import Step
 from ...runtime.summarizing.parts import SMALLEST_PART
@@ -76,10 +77,12 @@ class Plan:
 
     def sizes(self, number: int) -> dict[str, int]:
         """Tokens by input. Citation labels count too, where the text is small enough for them to matter."""
-        count, room = self.turn.count, budget.room(self.turn)
-        texts = {key: Material.of(value) for key, value in self.inputs(number).items()}
-        sizes = {key: count(text) for key, text in texts.items()}
-        return sizes | {key: count(text.cited()) for key, text in texts.items() if text.places and sizes[key] <= room}
+        room, texts = budget.room(self.turn), {key: Material.of(value) for key, value in self.inputs(number).items()}
+        sizes = {key: self.turn.count(text) for key, text in texts.items()}
+        model = self.turn.settings.model
+        return sizes | {
+            key: labelled_size(text, model, COARSEST) for key, text in texts.items() if model and sizes[key] <= room
+        }
 
     def cuts(self, number: int, sizes: dict[str, int]) -> dict[str, int]:
         """The inputs to reduce, each with the tokens that it may keep."""
@@ -89,7 +92,12 @@ class Plan:
         # An agent that works in parts takes all that must be kept. Only a source may first be read for its items.
         is_source = not dependencies([self._steps[number]["input"].get(key) for key in agent.reducible])
         is_read_first = is_source and not step.reworks and self.turn.settings.strategy != "extract"
-        takes_all = agent.in_parts and agent.in_parts not in sizes and step.keeps_all and not is_read_first
+        takes_all = (
+            agent.in_parts
+            and agent.in_parts not in sizes
+            and (step.reworks or step.work == "list")
+            and not is_read_first
+        )
         if takes_all or not self.turn.has_model:
             return {}
         return budget.cuts(self.turn, sizes, agent.reducible, agent.in_parts)

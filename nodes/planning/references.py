@@ -26,6 +26,10 @@ def dependencies(value: Any) -> set[int]:
     return {int(match[1]) for name in references(value) if (match := _STEP.fullmatch(name))}
 
 
+def goes_by_number(plan: Any) -> bool:
+    return any(name.startswith("SOURCE") for name in references(plan))
+
+
 def available(turn: Turn) -> set[str]:
     """The references that need no step."""
     known = {"GOAL", *(f"SOURCE_{number}" for number, _ in enumerate(turn.sources, 1))}

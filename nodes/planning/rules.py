@@ -4,7 +4,7 @@ Nothing else reads a goal's words for what they mean, or knows a built-in agent 
 """
 
 import re
-from typing import Any
+from typing import Any, cast
 
 from ...core.trace import Format, Work
 from ...models.endpoint import HOW_TO_CONNECT
@@ -138,7 +138,8 @@ def _work(agent: Agent, inputs: dict[str, Any], feeding: list[Work], turn: Turn)
     if not agent.traits.get("condenses"):
         if agent.in_parts in inputs:
             return "translate" if asked == "translate" else "rewrite"
-        return "list" if "list" in feeding else "lookup" if "lookup" in feeding and asked == "summarize" else asked
+        fed = next((work for work in ("list", "count", "lookup") if work in feeding), None)
+        return asked if asked == "fiction" or fed is None else cast(Work, fed)
     if (scope := inputs.get("scope")) == "every" or asked == "list":
         return "list"
     if scope == "focused":

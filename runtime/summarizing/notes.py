@@ -1,52 +1,91 @@
 """What a reduction yields, and the local work on it."""
 
 import json
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import reduce as fold
 from typing import Any
 
 from ...core.material import Material
-from ...core.trace import Span
+from ...core.trace import Span, merged
 from ...models.replies import json_in
 from ...reduction import reduce
+from ..citing.labels import labelled_size, without_lines
+from ..citing.review import plain
 
-_LABEL = re.compile(r"^\[([^\[\]\n]+)\]$|(?<= )\[([^\[\]\n]+\.\w{2,4}\b[^\[\]\n]*)\]", re.MULTILINE)
+_UNLABELLED = 0.86  # of a prompt's tokens are usually its text
 
 
 @dataclass(frozen=True)
 class Notes:
-    text: str = ""
+    items: list[Material] = field(default_factory=list)
     read: list[Span] = field(default_factory=list)
     kept: list[Span] = field(default_factory=list)  # word for word
+    missing: list[str] = field(default_factory=list)  # what a model looked for in vain
     problem: str | None = None  # why an extract took a summary's place
 
+    @property
+    def text(self) -> Material:
+        return Material.joined(self.items, "\n")
 
-def extract(
-    text: Material, objective: str, tokens: int, terms: Sequence[str] = (), *, relevant_only: bool = False
-) -> Notes:
+    @classmethod
+    def whole(cls, text: Material) -> "Notes":
+        return cls([without_lines(text).cited()], kept=text.locate())
+
+    @classmethod
+    def together(cls, several: Sequence["Notes"], *, repeats: bool = False) -> "Notes":
+        """In order. What is missing is what the last one says."""
+        items = [item for notes in several for item in notes.items]
+        return cls(
+            items if repeats else _once_each(items),
+            merged(span for notes in several for span in notes.read),
+            merged(span for notes in several for span in notes.kept),
+            several[-1].missing if several else [],
+            next((notes.problem for notes in several if notes.problem), None),
+        )
+
+
+def extract(text: Material, objective: str, tokens: int, terms: Sequence[str] = (), **options: Any) -> Notes:
     """The sentences that serve the objective best, with no model."""
-    cut = reduce(text, objective, tokens, terms=terms, places=text.places, relevant_only=relevant_only)
-    return Notes(cut.text, kept=text.locate(cut.spans))
+    cut = reduce(text, objective, tokens, terms=terms, places=text.places, **options)
+    return Notes([_traced(cut.text, text, cut.spans)] if cut.text else [], kept=text.locate(cut.spans))
 
 
-def with_citations(note: str, given: str) -> str:
-    """A note that cites nothing gets the range of the text that it was made from."""
-    labels = [line or inline for line, inline in _LABEL.findall(given)]
-    if not labels or any(f"[{label.split(',')[0]}" in note for label in labels):
-        return note
-    ranges: dict[str, list[str]] = {}
-    for label in labels:
-        name, _, places = label.partition(", ")
-        ranges.setdefault(name, []).extend(filter(None, places.split(" to ")))
-    cited = (", ".join([name, " to ".join(dict.fromkeys(p[:1] + p[-1:]))]).rstrip(", ") for name, p in ranges.items())
-    return note + "".join(f" [{label}]" for label in cited)
+def extract_to_cite(text: Material, objective: str, tokens: int, terms: Sequence[str] = (), **options: Any) -> Notes:
+    """An extract that is within the tokens even with a label before each of its passages."""
+    aim, text = int(_UNLABELLED * tokens), without_lines(text)
+    while (size := labelled_size((notes := extract(text, objective, max(aim, 1), terms, **options)).text)) > tokens:
+        if (aim := int(0.97 * aim * tokens / size)) < 1:
+            break
+    return notes
 
 
-def joined_json(notes: Sequence[str]) -> str:
+def joined_json(notes: Sequence[str]) -> Material:
     """The JSON of several parts as one value that keeps every item."""
-    return json.dumps(fold(_joined, map(json_in, notes)), ensure_ascii=False) if notes else ""
+    return Material(json.dumps(fold(_joined, map(json_in, notes)), ensure_ascii=False))
+
+
+def _traced(shown: str, text: Material, ranges: Iterable[tuple[int, int]]) -> Material:
+    """An extract whose stretches still know where they stood. Between them are only gap marks and labels."""
+    pieces: list[str] = []
+    cursor = 0
+    for start, end in ranges:
+        part, at = text.part(start, end), shown.find(text[start:end], cursor)
+        while shown.count("[", cursor, at) > shown.count("]", cursor, at):  # a label may repeat a heading
+            at = shown.find(part, at + 1)
+        if at >= 0:
+            part.places = ()
+            pieces += [shown[cursor:at], part]
+            cursor = at + len(part)
+    return Material.joined([*pieces, shown[cursor:]])
+
+
+def _once_each(items: Iterable[Material]) -> list[Material]:
+    """Of items in the same words, the first."""
+    found: dict[str, Material] = {}
+    for item in items:
+        found.setdefault(" ".join(plain(item).casefold().split()), item)
+    return list(found.values())
 
 
 def _joined(first: Any, second: Any) -> Any:

@@ -1,43 +1,52 @@
-"""An extract, laid out for a person to read."""
+"""An extract, laid out for a person to read: each passage as a point that ends with its citation."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from ...core.places import GAP, LABEL
-from ...reduction import search_terms
+from ...core.material import Material, Origin, brackets
+from ...core.places import GAP
+from ...core.trace import Span
 
-_LABEL = re.compile(rf"^({LABEL})$", re.MULTILINE)
+_PARAGRAPH = re.compile(r"\S(?:.|\n(?![ \t]*\n))*")
 _ENDS_SENTENCE = re.compile(r"[.!?。！？][\"'”’)）]*$")
 
 
-def readable(extract: str, question: str) -> str:
-    """Each passage as a point that ends with its citation. The words are unchanged.
+def as_points(extract: Material, best: Sequence[Span] = ()) -> Material:
+    """The words are unchanged. Points with the `best` spans come first, in their order."""
+    if extract.citations or not extract.origins:
+        return extract.cited()
 
-    For a question, the point with the line that shares the most words with it comes first.
-    """
-    before, *labelled = _LABEL.split(extract)
-    points = [
-        (passage, label)
-        for label, text in zip(labelled[::2], labelled[1::2], strict=True)
-        for passage in _passages(text, label)
-    ]
-    if not points:
-        return extract
-    if question:
-        terms = search_terms(question)
-        points.sort(key=lambda p: -max(sum(term in line for term in terms) for line in p[0].lower().splitlines()))
-    laid_out = [f"- {passage} {label}".replace("\n", "\n  ") for passage, label in points]
-    return "\n".join(filter(None, [before.strip(f"{GAP}\n "), *laid_out]))
+    def rank(point: list[Origin]) -> int:
+        holds = (
+            any(o.span.source == s.source and o.span.start < s.end and s.start < o.span.end for o in point)
+            for s in best
+        )
+        return next((at for at, is_held in enumerate(holds) if is_held), len(best))
+
+    return Material.joined([_written(extract, point) for point in sorted(_points(extract), key=rank)], "\n")
 
 
-def _passages(text: str, label: str) -> Iterator[str]:
-    """A passage runs to a sentence's end, so that a heading stays with its text and a table with its title."""
-    lines: list[str] = []
-    for line in map(str.strip, text.splitlines()):
-        if line in ("", GAP) and lines and _ENDS_SENTENCE.search(lines[-1]):
-            yield "\n".join(lines)
-            lines = []
-        elif line and (lines or line != GAP) and not label.endswith(f", {line.lstrip('# ')}]"):
-            lines.append(line.lstrip("#").strip() if re.match(r"#+ ", line) else line)
-    if passage := "\n".join(lines).rstrip(f"{GAP}\n"):
-        yield passage
+def _points(extract: Material) -> Iterator[list[Origin]]:
+    """A point runs to a sentence's end, so that a heading stays with its text and a table with its title."""
+    point: list[Origin] = []
+    for origin in extract.origins:
+        for found in _PARAGRAPH.finditer(extract, origin.at, origin.end):
+            words = found[0].rstrip()
+            if point and point[-1].label != origin.label:
+                yield point
+                point = []
+            if words.lstrip("# ") != origin.place:  # the citation repeats it
+                point += extract.within(found.start(), found.start() + len(words))
+            if point and _ENDS_SENTENCE.search(words):
+                yield point
+                point = []
+    yield from [point] * bool(point)
+
+
+def _written(extract: Material, point: list[Origin]) -> Material:
+    lines = []
+    for before, origin in zip([point[0], *point], point, strict=False):
+        lines += [GAP] * (GAP in extract[before.end : origin.at])
+        lines += [re.sub(r"^#+ ", "", line.strip()) for line in extract[origin.at : origin.end].splitlines()]
+    cited = brackets([(origin.label, extract.citation(origin)) for origin in point])
+    return Material.joined(["- ", "\n  ".join(lines), " ", cited])

@@ -4,6 +4,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 from ...core.trace import Span
+from ...runtime.citing.review import Review
 from ...runtime.step import Step
 
 
@@ -15,6 +16,7 @@ class Assignment:
     quotes: list[Span] = field(default_factory=list)
     whole: bool = False  # the request's text must not be cut
     is_part: bool = False  # of a text that goes through in several passes
+    review: Review | None = None  # turns labels into citations, and checks the figures
     calls: int = 0
     written: str = ""  # the last reply as the model wrote it, and perhaps streamed it
 

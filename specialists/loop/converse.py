@@ -13,8 +13,10 @@ from langgraph.runtime import Runtime
 from pydantic_core import to_jsonable_python
 from typing_extensions import TypedDict
 
-from ...core.control import Event, control
-from ...models.messages import answered
+from ...core.control import control
+from ...core.events import Event
+from ...core.material import Material
+from ...models.messages import answered, compact
 from ...runtime.step import Effect
 from ...runtime.turn import Turn
 from .assignment import ASSIGNMENT, Assignment
@@ -54,7 +56,15 @@ def converse(
         )
         if control().streamed and text != assignment.written:
             control().emit(Event("restart"))
-    return Effect(text if structured is None else to_jsonable_python(structured), update)
+    review = assignment.review
+    if structured is None:
+        return Effect(review.text(text) if review else text, update)
+    output = to_jsonable_python(structured)
+    if review and assignment.is_answer:  # an object has no place for its citations, so they go with its text
+        answer = Material(compact(output))
+        answer.citations, answer.doubts = review.citations, review.doubts
+        update["answer"] = turn.archive.keep(answer)
+    return Effect(output, update)
 
 
 def _as_dicts(messages: Sequence[BaseMessage]) -> list[dict[str, Any]]:

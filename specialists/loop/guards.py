@@ -7,7 +7,6 @@ from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResp
 from langchain.agents.middleware.types import ToolCallRequest
 from langchain_core.messages import AIMessage, ToolMessage, convert_to_messages
 from langchain_core.runnables import ensure_config
-from langchain_core.runnables.config import set_config_context
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.constants import TAG_NOSTREAM
 from langgraph.errors import GraphBubbleUp
@@ -16,8 +15,11 @@ from ...core.control import control, within
 from ...core.errors import AccountError, CancelledError, CostError, ModelError, explain
 from ...core.trace import ToolUse
 from ...models.messages import compact, with_system
+from ...models.replies import RejectedError
 from ...models.request import Request
 from ...models.structured import Form
+from ...models.tries import Check
+from ...runtime.citing.review import CITED, CITED_SCHEMA, Review
 from ...runtime.recording import kept_spans
 from ...runtime.step import Step
 from ...runtime.turn import Turn
@@ -101,21 +103,23 @@ class Inner(AgentMiddleware[Any, Any]):
             past=turn.past,
             quotes=[*assignment.quotes, *kept_spans(turn)],
         )
-        form = Form(request.response_format) if request.response_format else None
-        is_answer = assignment.is_answer and not _is_hidden()
-        with set_config_context(turn.config) as as_the_node:  # so that the tokens stream without `subgraphs=True`
-            reply = as_the_node.run(
-                step.caller.call,
-                model,
-                form.asked_of(model, asked) if form else asked,
-                turn.settings.budget,
-                step.agent,
-                check=form.answer_in if form else None,
-                is_answer=is_answer,
-            )
+        review, form = assignment.review, _form(request.response_format, assignment.review)
+        reply = step.caller.call(
+            model,
+            form.asked_of(model, asked) if form else asked,
+            turn.settings.budget,
+            step.agent,
+            check=_check(form, review),
+            repairs=1 if review and not form else 2,
+            lenient=bool(review and not form),
+            shown=review.labels.so_far if review and not form else None,
+            is_answer=assignment.is_answer and not _is_hidden(),
+        )
         assignment.written = reply.text
         if form and not form.is_still_working(reply):
             answer = form.answer_in(reply)
+            if review and review.evidence is not None:  # a reply that was replayed has had no check
+                review.fields(form.written_in(reply))
             return ModelResponse([AIMessage(compact(form.plain(answer)), id=reply.id)], answer)
         reply.response_metadata[_NOT_OFFERED] = [call["name"] for call in reply.tool_calls if call["name"] not in tools]
         return ModelResponse([reply])
@@ -137,6 +141,30 @@ def _check_role(turn: Turn, request: ToolCallRequest) -> None:
     for name in (request.tool_call["name"], *([request.tool.name] if request.tool else [])):
         if not turn.allows(name):
             raise _RefusedError(f"the role does not allow {name}")
+
+
+def _form(wanted: Any, review: Review | None) -> Form | None:
+    if wanted and review and review.evidence:
+        return Form(wanted, extra={CITED: CITED_SCHEMA}, clean=review.clean)
+    return Form(wanted) if wanted else None
+
+
+def _check(form: Form | None, review: Review | None) -> Check | None:
+    """An answer must have its form. For its figures and its labels it goes back once, and is then taken as it is."""
+    sent_back: list[str] = []
+
+    def check(reply: AIMessage) -> None:
+        if form:
+            form.answer_in(reply)
+        if review and review.evidence is not None and form:
+            review.fields(form.written_in(reply))
+        elif review and not form:
+            review.text(reply.text)
+        if review and review.problems and not sent_back:
+            sent_back.extend(list(dict.fromkeys(review.problems))[:5])
+            raise RejectedError(" ".join(sent_back))
+
+    return check if form or review else None
 
 
 def _schema(step: Step) -> Any:

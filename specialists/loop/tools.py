@@ -5,6 +5,7 @@ from langchain_core.tools import BaseTool, tool
 from ...core.material import Material
 from ...core.redaction import outside_personal_data
 from ...models.messages import transcript
+from ...models.names import provider_of
 from ...reduction import clip
 from ...runtime.summarizing.notes import extract
 from ...runtime.turn import Turn
@@ -20,7 +21,7 @@ def search_sources(query: str) -> str:
     text = Material.of([*map(turn.text, turn.archive.sources()), earlier])
     notes = extract(text, query, _room(turn), relevant_only=True)
     ASSIGNMENT.get().quotes += notes.kept
-    return notes.text or "No passage shares a word with the query. Try other words, or read_source."
+    return str(notes.text) or "No passage shares a word with the query. Try other words, or read_source."
 
 
 @tool
@@ -36,7 +37,9 @@ def read_source(name: str, start: int = 0) -> str:
     if turn.settings.redact:
         start, end = outside_personal_data(text, start), outside_personal_data(text, end)
     ASSIGNMENT.get().quotes += text.locate([(start, end)])
-    return text.cited(start, end) + (f"\n(Continue at start={end}, of {len(text)}.)" if end < len(text) else "\n(End.)")
+    return text.part(start, end).cited() + (
+        f"\n(Continue at start={end}, of {len(text)}.)" if end < len(text) else "\n(End.)"
+    )
 
 
 @tool
@@ -56,7 +59,9 @@ BUILT_IN: list[BaseTool] = [search_sources, read_source, remember, forget]
 
 def idle_tools(turn: Turn) -> list[BaseTool]:
     """The built-in tools that have nothing to work on. Their schemas would only use up the budget."""
-    has_sources = turn.sources or turn.archive.sources()
+    # A tool of the caller's may yet give a long result, and a provider that signs thoughts wants the list unchanged.
+    may_sign = provider_of(turn.services.models.main(turn.settings).chat) not in (None, "openai")
+    has_sources = turn.sources or (turn.services.tools and may_sign) or turn.archive.sources()
     idle = [] if has_sources else [read_source] if turn.past.memory.last_id else [search_sources, read_source]
     return idle if turn.settings.user else [*idle, remember, forget]
 

@@ -1,0 +1,68 @@
+"""A turn's files, from paths, folders and patterns to sources of its thread."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from .. import readers
+from ..core.errors import InputError
+from ..readers import Document
+from ..readers.document import printable
+from ..readers.files import load
+from ..readers.folders import find
+from ..reduction.tokens import check_limits
+from ..storage.archive import Archive
+from ..storage.namespace import digest
+
+Files = Sequence[str | Path | Document]
+
+
+class Attachments:
+    """Reads at once and stores only when told, so that bad input leaves the thread as it was."""
+
+    def __init__(
+        self, archive: Archive, files: Files, *, needs_all: bool, folders: Sequence[str | Path] | None = None
+    ) -> None:
+        """`needs_all` is for a plan that goes by the files' numbers: one that is left out would shift the others."""
+        self._archive = archive
+        self._documents: list[tuple[Document, str]] = []  # each with the key of its reading, if that is new
+        self._unreadable: list[str] = []
+        given = [files] if isinstance(files, str | Path | Document) else files
+        found = dict.fromkeys(
+            f for each in given for f in ([each] if isinstance(each, Document) else find([each], folders))
+        )
+        names = Counter(file.name for file in found)
+        for file in found:
+            try:
+                document, key = (file, "") if isinstance(file, Document) else self._read(file)
+                check_limits(document.text)
+                if not document.text.strip():
+                    raise InputError(f"{document.name} is empty. Attach a document with text.")
+            except InputError as error:
+                if needs_all or isinstance(file, Document):
+                    raise
+                self._unreadable.append(str(error))
+                continue
+            if isinstance(file, Path) and names[file.name] > 1:
+                document = replace(document, name=f"{file.absolute().parent.name}/{document.name}")
+            self._documents.append((document, key))
+        if self._unreadable and not self._documents:
+            raise InputError(self._unreadable[0])
+
+    def stored(self) -> list[dict[str, Any]]:
+        """As entries of the graph's `documents`."""
+        sources = [self._archive.add_source(document, reading=key) for document, key in self._documents]
+        return [*({"id": source.id} for source in sources), *({"unreadable": why} for why in self._unreadable)]
+
+    def _read(self, path: Path) -> tuple[Document, str]:
+        """A file that this user has attached before is not read or recognised again."""
+        try:
+            data = load(path)
+        except InputError as error:
+            raise InputError(f"Cannot read {printable(str(path))}: {error}") from None
+        key = digest(hashlib.sha256(data).hexdigest(), path.name, str((readers.VERSION, readers.can_recognise())))
+        known = self._archive.reading(key)
+        return (known, "") if known else (readers.read_bytes(data, str(path)), key)
