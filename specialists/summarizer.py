@@ -29,8 +29,8 @@ def summarizer(
     if (
         not was_asked_for and step.work != "count" and labelled_size(text, each=COARSEST) <= step.share
     ):  # the next step can read it as it is
-        record_receipt(step, Receipt(input=name, objective=summary_objective), text, Notes.whole(text))
-        return {"summary": text.cited()}
+        record_receipt(step, Receipt(input=name, objective=summary_objective), text, whole := Notes.whole(text))
+        return {"summary": whole.text}
     objective = step.turn.goal if step.reworks else summary_objective
     return {"summary": summarize(step, name, text, objective, search_terms or ())}
 
