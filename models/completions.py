@@ -57,7 +57,7 @@ class Completions:
 
     def _chunks(self, stream: Any) -> Any:
         """Usage comes once, at the end: some servers give a running total with every chunk, which would be summed."""
-        usage = None
+        usage: dict[str, Any] | None = None
         with stream:
             events: Iterator[dict[str, Any]] = (event.to_dict(warnings=False) for event in stream)
             for event in events:

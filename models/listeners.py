@@ -39,7 +39,7 @@ class Tokens(BaseCallbackHandler):
     def finish(self, text: str) -> None:
         """Send what is left of a reply that stands. One that did not stream goes whole."""
         self._show(text)
-        self._push(AIMessageChunk("", id=self.id, chunk_position="last"))
+        self._push(AIMessageChunk(content="", id=self.id, chunk_position="last"))
 
     def close(self, stands: bool) -> None:
         self._closed = True  # a client that was abandoned may write on
@@ -60,7 +60,7 @@ class Tokens(BaseCallbackHandler):
             self._sent = text
             if self._control.tokens:
                 self._control.emit(Event("token", new))
-            self._push(AIMessageChunk(new, id=self.id))
+            self._push(AIMessageChunk(content=new, id=self.id))
 
     def _push(self, message: BaseMessage) -> None:
         """As the node's own, so that it streams without `subgraphs=True`."""

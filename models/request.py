@@ -11,7 +11,7 @@ from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
 from ..core.errors import BudgetError
 from ..core.material import shares, storable
 from ..core.trace import Span
-from ..reduction import clip, count_tokens, reduce
+from ..reduction import clip, count_tokens
 from .messages import compact, last_request, rewritten, role, size, with_system, with_text
 
 _LEAST = 24  # tokens: less of a message than this would tell a model nothing
@@ -95,6 +95,8 @@ def fit(request: Request, limit: int, model: str, scrub: Callable[[str], str] = 
 
 def _cut(request: Request, question: str, limit: int, least: int, model: str) -> Request:
     """Extract from the longest texts until all fit, so that short ones stay whole. Each keeps `least` tokens."""
+    from ..reduction import reduce  # it loads NumPy, which a request that fits does not need
+
     shortened = [_with_short_arguments(message, max(limit // 20, _LEAST), model) for message in request.messages]
     task = last_request(shortened)
     pieces = [_divide(message, request, message is task) for message in shortened]

@@ -2,14 +2,16 @@
 
 import json
 import re
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any, is_typeddict
+from types import UnionType
+from typing import Any, NotRequired, Union, cast, get_args, get_origin, get_type_hints, is_typeddict
 
 from langchain_core.messages import AIMessage
-from langchain_core.utils.function_calling import convert_to_json_schema
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
+from typing_extensions import TypedDict
 
 from ..core.errors import InputError
 from .clients import way_to_ask
@@ -82,14 +84,29 @@ def _described(kind: Any) -> tuple[TypeAdapter[Any] | None, dict[str, Any]]:
     if isinstance(kind, dict):
         return None, kind
     try:
-        adapter: TypeAdapter[Any] = TypeAdapter(kind)
+        adapter: TypeAdapter[Any] = TypeAdapter(_for_pydantic(kind))
         return adapter, adapter.json_schema()
-    except (PydanticUserError, TypeError, SyntaxError):
-        if is_typeddict(kind):  # before Python 3.12, Pydantic takes only the TypedDict of typing_extensions
-            return None, convert_to_json_schema(kind)
+    except (PydanticUserError, TypeError, SyntaxError, NameError, RecursionError):
         raise InputError(
             f"{kind!r} is not a schema. Give a Pydantic model, a TypedDict, a dataclass, or a JSON Schema as a dict."
         ) from None
+
+
+def _for_pydantic(kind: Any) -> Any:
+    """Before Python 3.12, Pydantic takes only the TypedDict of typing_extensions, at any depth."""
+    if sys.version_info >= (3, 12):
+        return kind
+    if is_typeddict(kind):
+        hints = get_type_hints(kind, include_extras=True).items()
+        fields = {n: _for_pydantic(h if n in kind.__required_keys__ else cast(Any, NotRequired)[h]) for n, h in hints}
+        rebuilt = cast(Any, TypedDict)(kind.__name__, fields)
+        rebuilt.__doc__ = kind.__doc__
+        return rebuilt
+    parts = tuple(map(_for_pydantic, get_args(kind)))
+    if parts == get_args(kind):
+        return kind
+    origin = Union if get_origin(kind) is UnionType else get_origin(kind)
+    return cast(Any, origin)[parts if parts[1:] else parts[0]]
 
 
 def _validator(schema: dict[str, Any]) -> Any:

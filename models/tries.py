@@ -152,7 +152,7 @@ class Tries:
             self.model.measures.refused_schemas.add(hash(compact(self.request.answer_schema)))
         elif feature != "thoughts":
             habits.refuses.add(feature)
-            habits.refuses.discard(_OPPOSITE.get(feature))  # type: ignore[arg-type]
+            habits.refuses.discard(_OPPOSITE.get(feature))
         return True
 
     def accepts(self, request: Request, call: Call, reply: AIMessage, short_of_money: bool) -> bool:

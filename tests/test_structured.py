@@ -45,6 +45,17 @@ def test_a_mismatch_is_sent_back_and_the_answer_has_the_caller_s_type(engine, se
     assert "age" in server.requests[1].last
 
 
+def test_a_typed_dict_keeps_its_nulls_and_optional_keys_at_any_depth(engine, server):
+    class Lease(typing.TypedDict, total=False):
+        deposit: typing.Required[int | None]
+        tenants: list[Plain] | None
+        note: typing.Annotated[str, "free text"]
+        pet: typing.NotRequired[Plain]
+
+    server.answer = [{"tenants": []}, answer := {"deposit": None, "tenants": [{"age": 7}]}]
+    assert engine.run("Who?", plan="Writer", schema=Lease).output == answer
+
+
 def test_a_class_s_own_validators_run_once_and_lead_to_a_repair(engine, server):
     class Visit(BaseModel):
         model_config = ConfigDict(strict=True)
