@@ -7,6 +7,7 @@ from ...core.material import Material, Origin, brackets
 from ...core.places import GAP
 from ...core.trace import Span
 
+_HEADING = 60  # characters: so short a line stays with what follows, also on another page
 _PARAGRAPH = re.compile(r"\S(?:.|\n(?![ \t]*\n))*")
 _ENDS_SENTENCE = re.compile(r"[.!?。！？][\"'”’)）]*$")
 
@@ -32,7 +33,8 @@ def _points(extract: Material) -> Iterator[list[Origin]]:
     for origin in extract.origins:
         for found in _PARAGRAPH.finditer(extract, origin.at, origin.end):
             words = found[0].rstrip()
-            if point and point[-1].label != origin.label:
+            is_heading = len(point) == 1 and point[0].name == origin.name and point[0].end - point[0].at < _HEADING
+            if point and point[-1].label != origin.label and not is_heading:
                 yield point
                 point = []
             if words.lstrip("# ") != origin.place:  # the citation repeats it
