@@ -68,7 +68,7 @@ def test_a_database_that_was_open_to_others_is_closed_and_the_folders_other_file
 
 
 def test_rows_that_moved_between_pages_leave_no_copy(engine):
-    pick = random.Random(4)
+    pick = random.Random(2)  # with this seed, secure_delete alone leaves copies
     with closing(Sqlite(Path("home"))) as database:
         for _ in range(3000):
             user, key = pick.choice(["ana", "bo", "bo"]), str(pick.randrange(600))
