@@ -64,6 +64,7 @@ class SearchInputs(BaseModel, extra="forbid"):
     """Find the best passages of the knowledge base, with citations."""
 
     query: str = Field(description="Words that the passages would hold.")
+    documents: list[str] = Field([], description="Search only the documents whose names match these patterns.")
     budget: int = Field(2000, gt=0, description="The most tokens to give back.")
 
 
@@ -171,7 +172,7 @@ class Toolbox:
         return _result(str(tokens), tokens=tokens)
 
     def _search(self, given: SearchInputs) -> types.CallToolResult:
-        text = self._engine.search(given.query, budget=given.budget).text
+        text = self._engine.search(given.query, budget=given.budget, documents=given.documents).text
         return _result(text or "Nothing relevant is stored. Add documents with `context-engine ingest`.")
 
     async def _work(self, given: RunInputs, tell: Tell) -> types.CallToolResult:

@@ -1,9 +1,8 @@
 """A run's answer for a person to read, with its citations as numbered notes. What is piped stays as it is."""
 
-import json
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from rich import box
@@ -12,7 +11,7 @@ from rich.rule import Rule
 from rich.table import Table
 from rich.text import Text
 
-from ..core.footnotes import Segment, footnoted
+from ..core.footnotes import Segment, footnoted, leaves
 from ..core.trace import ExecutionTrace
 from .display import console, put
 from .markdown import MarkdownBlock, Words, blocks, literal
@@ -37,7 +36,7 @@ def annotated(trace: ExecutionTrace) -> tuple[str, list[Footnote]]:
         (_marks(each.numbers) or each.text) + _DOUBTED * bool(each.doubt and each.doubt is not following.doubt)
         for each, following in zip(segments, [*segments[1:], Segment("")], strict=False)
     )
-    for name, value in () if isinstance(output, str) else _leaves(output):
+    for name, value in () if isinstance(output, str) else leaves(output):
         marks = _marks(fields.get(name, ())) + _DOUBTED * any(doubt.field == name for doubt in trace.doubts)
         text += f"- **{literal(name or 'answer')}**: {literal(' '.join(value.split()))} {marks}".rstrip() + "\n"
     said = " ".join(text.split())
@@ -72,15 +71,6 @@ def show_answer(trace: ExecutionTrace) -> None:
 
 def _marks(numbers: Iterable[int]) -> str:
     return "".join(f"[{number}]" for number in numbers)
-
-
-def _leaves(value: object, path: str = "") -> Iterator[tuple[str, str]]:
-    """Each value under the name that its citations have, such as `parties.0.name`."""
-    if isinstance(value, dict | list) and value:
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _leaves(item, f"{path}.{key}" if path else str(key))
-    else:
-        yield path, value if isinstance(value, str) else "" if value is None else json.dumps(value)
 
 
 def _drawn(block: MarkdownBlock) -> RenderableType:

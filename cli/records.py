@@ -27,11 +27,12 @@ def trace(
     with opened_home() as home:
         found = home.threads.trace(thread, user, turn)
         sources = home.threads.sources(thread, user) if html else {}
+        is_last = found.turn == home.threads.find(thread, user).turns
     if html:
         from ..page import render
 
         try:
-            html.expanduser().write_bytes(render(found, sources).encode())
+            html.expanduser().write_bytes(render(found, sources, is_last=is_last).encode())
         except OSError as error:
             raise InputError(f"Cannot write {html}: {error.strerror}. Name a file in a folder of yours.") from None
         note(f"Wrote {html}. It holds the full text of the run's sources.")

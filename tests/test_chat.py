@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from scripted import Reply, failure
@@ -40,7 +41,8 @@ def test_a_failed_turn_is_reported_and_the_chat_goes_on(chat, server):
 
 
 def test_a_line_that_is_not_text_is_refused_and_the_chat_goes_on(chat, server):
-    ended = chat("First\n" + "\x01\x02\x03\x04" * 9 + "\nThird\n")
+    lines = b"First\n" + b"\x81\x00\xff\x01\x02" * 9 + b"\nThird\n"
+    ended = chat(SimpleNamespace(encode=lambda: lines))
     assert [seen.last for seen in server.requests] == ["First", "Third"]
     assert ended.status == 1 and "Line 2 is not text" in ended.err
 

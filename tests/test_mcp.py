@@ -96,6 +96,13 @@ def test_a_run_with_no_model_extracts_and_says_so(folder):
     assert result.structured_content["mode"] == "extractive"
 
 
+def test_an_answer_carries_its_citations_as_data_and_as_text(folder):
+    result = call("run", {"goal": "When was the Halvern contract signed?", "files": ["report.md"]}, [folder])
+    cited = next(cited for cited in result.structured_content["citations"] if FACT in cited["quote"])
+    assert (cited["source"], cited["place"]) == ("report.md", "Contracts")
+    assert result.content[2].text.startswith("[report.md, Contracts] ") and FACT in result.content[2].text
+
+
 def test_a_run_reports_progress_and_its_thread_continues(folder, server, modelled):
     server.planner, steps = WRITE, []
 
@@ -267,12 +274,12 @@ def test_a_server_reaches_only_its_own_users_knowledge_and_threads(folder, user)
 
 def test_calls_run_at_the_same_time(server, modelled):
     everyone = threading.Barrier(4, timeout=20)
-    server.answer = lambda seen: f"Number {everyone.wait()}"
+    server.answer = lambda seen: "ABCD"[everyone.wait()]
 
     def talk(client):
         return asyncio.gather(*(client.call_tool("Writer", {"facts": "A fact."}) for _ in range(4)))
 
-    assert sorted(map(said, session(talk, **modelled))) == [f"Number {n}" for n in range(4)]
+    assert sorted(map(said, session(talk, **modelled))) == list("ABCD")
 
 
 @pytest.mark.slow

@@ -136,10 +136,18 @@ def test_the_custom_agent_example_runs():
     assert "July 4, 2016" in shell(sys.executable, ROOT / "examples/custom_agent.py")
 
 
-def test_the_service_example_answers_and_keeps_users_apart():
+def test_the_service_example_streams_a_cited_answer_to_an_upload_and_keeps_users_apart():
     from fastapi.testclient import TestClient
 
+    def ask(user, **uploads):
+        question = {"goal": "When was the contract signed?", "thread": "t"}
+        files = [("files", each) for each in uploads.items()]
+        return client.post("/ask", data=question, files=files, headers={"X-User": user})
+
     with TestClient(runpy.run_path(str(ROOT / "examples/service.py"))["app"]) as client:
-        question = {"goal": "When was the contract signed?", "text": report(9000), "thread": "t"}
-        assert FACT in client.post("/ask", json=question, headers={"X-User": "ana"}).json()["output"]
-        assert client.post("/ask", json=question, headers={"X-User": "ben"}).status_code == 400
+        streamed = ask("ana", report=report(9000).encode()).text
+        assert (ask("ben").status_code, ask("ana", torn=b"%PDF-1.7 torn").status_code) == (403, 400)
+    events = [json.loads(message.removeprefix("data: ")) for message in streamed.split("\n\n")[:-1]]
+    assert (events[0]["kind"], events[-1]["kind"]) == ("plan", "result")
+    assert FACT in "".join(event["text"] for event in events if event["kind"] == "token")
+    assert any(FACT in cited["quote"] for cited in events[-1]["citations"])
