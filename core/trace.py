@@ -29,10 +29,11 @@ def merged(spans: Iterable[Span]) -> list[Span]:
 
 
 def without(wholes: Iterable[Span], taken: Iterable[Span]) -> list[Span]:
-    """What is left of whole sources when some spans are taken out."""
+    """What is left of some spans when others are taken out."""
     left, taken = [], merged(taken)
     for source, start, end in merged(wholes):
-        edges = [start, *(edge for span in taken if span.source == source for edge in span[1:]), end]
+        cuts = (span for span in taken if span.source == source and span.start < end and span.end > start)
+        edges = [start, *(edge for span in cuts for edge in span[1:]), end]
         left += [Span(source, a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if a < b]
     return left
 

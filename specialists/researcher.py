@@ -4,13 +4,15 @@ import logging
 from functools import partial
 from typing import Annotated, TypedDict
 
-from ..core.errors import InputError
+from ..core.errors import BudgetError, InputError, ModelError
 from ..core.material import Material, Origin
 from ..core.places import GAP
 from ..core.trace import Span
 from ..runtime.step import Step
+from ..runtime.summarizing import prompts
 from ..runtime.summarizing.points import as_points
-from ..storage.libraries import Passage
+from ..runtime.summarizing.reader import Reader
+from ..storage.libraries import Found, Passage
 
 log = logging.getLogger(__name__)
 
@@ -18,6 +20,7 @@ NOTHING_STORED = "Nothing relevant is stored in the knowledge base."
 ONLY_THE_BEST = "(The best matches of a search. The rest of the documents was not read.)"
 
 _UNLABELLED = 0.8  # of its share: the rest is for the passages' labels
+_MOST_QUERIES = 8
 _PER_QUERY = 1500  # tokens: more is seldom evidence, and the main model reads it
 
 
@@ -32,30 +35,52 @@ def researcher(
 ) -> Facts:
     """Finds cited facts in the library. It does not see the sources."""
     turn, queries = step.turn, [step.turn.scrub(query) for query in topic_query]
-    budget = min(step.share, 2000 + _PER_QUERY * len(queries)) if step.work == "lookup" else step.share
-    search = partial(turn.services.home.knowledge.search, user=turn.settings.user)
-    budget = max(int(_UNLABELLED * budget), 1)
-    try:
-        found = search(queries, documents=documents or (), budget=budget)
-    except InputError as error:
-        if not documents:
-            raise
-        turn.warn(f"All documents were searched. {error}")
-        found = search(queries, budget=budget)
-    if documents and found.unanswered:  # the documents that were named may be the wrong ones
-        found = search(queries, budget=budget)
-    log.info("found %d passages", len(found.passages))
-    if not found.passages:
+    checks = turn.has_model and step.work == "lookup" and not step.is_last and turn.settings.strategy != "extract"
+    room = int(_UNLABELLED * step.share)
+    first = min(room * 2 // 3, _PER_QUERY * (len(queries) + 1)) if checks else room
+    found = _search(step, queries, documents or [], first)
+    passages, lacking = found.passages, found.unanswered or found.unknown_names
+    if checks and passages and (missing := _missing(step, _text(passages), queries)):
+        more = _search(step, missing, documents or [], min(room - first, _PER_QUERY * len(missing))).passages
+        passages = [*passages, *(each for each in more if each not in passages)]
+    log.info("found %d passages", len(passages))
+    if not passages:
         turn.warn(f"{NOTHING_STORED} Add documents with `context-engine ingest`, or attach a file with -f.")
         return {"facts": NOTHING_STORED}
     if step.keeps_all:
         turn.warn("A search gives the best passages only, so the list may be incomplete. Attach the file with -f.")
-    lacking = [
-        f"The search found nothing on: {'; '.join(lost)}" for lost in [found.unanswered or found.unknown_names] if lost
-    ]
-    text = Material.joined(map(_traced, found.passages), f"\n{GAP}\n")
-    lines = [as_points(text), *lacking] if step.is_last else [text.cited(), *lacking, *[ONLY_THE_BEST] * turn.has_model]
+    text, notes = _text(passages), [f"The search found nothing on: {'; '.join(lacking)}"] * bool(lacking)
+    lines = [as_points(text), *notes] if step.is_last else [text.cited(), *notes, *[ONLY_THE_BEST] * turn.has_model]
     return {"facts": Material.joined(lines, "\n")}
+
+
+def _search(step: Step, queries: list[str], documents: list[str], budget: int) -> Found:
+    search = partial(
+        step.turn.services.home.knowledge.search, queries, user=step.turn.settings.user, budget=max(budget, 1)
+    )
+    try:
+        return search(documents=documents)
+    except InputError as error:
+        if not documents:
+            raise
+        step.turn.warn(f"All documents were searched. {error}")
+        return search()
+
+
+def _missing(step: Step, text: Material, queries: list[str]) -> list[str]:
+    """What the passages lack, in the small model's judgement, as words to search for. Without it, they stand as found."""
+    turn = step.turn
+    reader = Reader(
+        step.caller, turn.services.models, turn.settings, "; ".join(queries), step.share, "lookup", question=turn.goal
+    )
+    try:
+        return reader.read(text, prompts.LIBRARY, step.share).missing[:_MOST_QUERIES]
+    except (BudgetError, ModelError):
+        return []
+
+
+def _text(passages: list[Passage]) -> Material:
+    return Material.joined(map(_traced, passages), f"\n{GAP}\n")
 
 
 def _traced(passage: Passage) -> Material:

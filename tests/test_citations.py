@@ -200,7 +200,7 @@ def test_the_librarys_passages_are_cited_too(engine, server, tmp_path):
     steps = plan(
         step("Researcher", topic_query=["Halvern turbine", "unicorn"]), step("Writer", facts="$$STEP_1_OUTPUT$$")
     )
-    (citation,) = engine.run("When?", plan=steps).citations
+    (citation,) = engine.run("Tell", plan=steps).citations
     assert (citation.source, text[citation.start : citation.end]) == ("deals.txt", FACT)
     assert "found nothing on: unicorn" in server.requests[-1].last
 

@@ -144,3 +144,18 @@ def test_a_file_is_read_once_for_one_user_until_it_changes_or_its_thread_goes(en
 def test_what_a_reader_skipped_is_a_warning(engine):
     scan = Document("a.pdf", FACT, skipped=("Page 2 of a.pdf is a scan, and was not read.",))
     assert engine.run("Tell", files=[scan], plan="Writer").warnings == list(scan.skipped)
+
+
+def test_the_planner_is_told_of_the_library_and_the_researcher_searches_again_for_what_is_missing(
+    engine, server, tmp_path
+):
+    (tmp_path / "deals.txt").write_text(report(9000))
+    (tmp_path / "terms.txt").write_text(f"{report(9000, 1).replace(FACT, '')}\n\n{PENALTY}")
+    engine.ingest([tmp_path / "deals.txt", tmp_path / "terms.txt"])
+    search = step("Researcher", topic_query=["Halvern turbine"]) | {"work": "lookup"}
+    server.planner = plan(search, step("Writer", facts="$$STEP_1_OUTPUT$$"))
+    server.summarizer = {"found": [], "missing": ["forfeit for late delivery"]}
+    engine.run("When was it signed, and what if it is late?")
+    planner, checker, writer = server.requests
+    assert "The library holds 2 documents" in planner.last and "terms.txt" in planner.last
+    assert PENALTY not in checker.last and FACT in writer.last and PENALTY in writer.last

@@ -61,6 +61,5 @@ def _read_on(reader: Reader, text: Material, notes: Notes) -> Notes:
 
 
 def _unread(text: Material, read: list[Span]) -> Material:
-    shifts = {origin.span.source: origin.at - origin.span.start for origin in text.origins}
-    left = without(text.locate(), read)
-    return text.parts([(start + shifts[source], end + shifts[source]) for source, start, end in left])
+    left = ((origin.at - origin.span.start, without([origin.span], read)) for origin in text.origins)
+    return text.parts([(start + shift, end + shift) for shift, spans in left for _, start, end in spans])
