@@ -29,12 +29,13 @@ class Facts(TypedDict):
 
 
 def researcher(
-    topic_query: Annotated[list[str], "one query for each fact or subject, in words that its passage would hold"],
+    topic_query: Annotated[str | list[str], "one query for each fact or subject, in words that its passage would hold"],
     step: Step,
     documents: Annotated[list[str] | None, "parts of names, to search only those"] = None,
 ) -> Facts:
     """Finds cited facts in the library. It does not see the sources."""
-    turn, queries = step.turn, [step.turn.scrub(query) for query in topic_query]
+    turn = step.turn
+    queries = list(map(turn.scrub, [topic_query] if isinstance(topic_query, str) else topic_query))
     checks = turn.has_model and step.work == "lookup" and not step.is_last and turn.settings.strategy != "extract"
     room = int(_UNLABELLED * step.share)
     first = min(room * 2 // 3, _PER_QUERY * (len(queries) + 1)) if checks else room
@@ -68,7 +69,7 @@ def _search(step: Step, queries: list[str], documents: list[str], budget: int) -
 
 
 def _missing(step: Step, text: Material, queries: list[str]) -> list[str]:
-    """What the passages lack, in the small model's judgement, as words to search for. Without it, they stand as found."""
+    """What the passages lack, in the small model's judgement, as words to search for."""
     turn = step.turn
     reader = Reader(
         step.caller, turn.services.models, turn.settings, "; ".join(queries), step.share, "lookup", question=turn.goal
