@@ -29,6 +29,7 @@ def as_html(segments: Sequence[Segment], note: Callable[[int], Markup], *, is_ma
     for is_doubted, group in groupby(segments, lambda segment: bool(segment.doubt)):
         words = "".join("".join(f"{{{_NOTE}{n}}}" for n in each.numbers) or visible(each.text) for each in group)
         text += f"{_DOUBT}{words}{_SURE}" if is_doubted else words
+    text = re.sub(rf"(?<=[^\s|*#>-]) (?=\{{{_NOTE})", "", text)  # or a note could wrap to a line of its own
     html, is_doubted = [], False
     # A doubt may begin inside one element and end in another, so each run of text gets its own mark.
     for part in filter(None, _TAG_OR_STAND_IN.split(_from_markdown(text) if is_markdown else str(escape(text)))):

@@ -9,7 +9,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import Literal, NamedTuple
 
 from .calculator import Calculator, is_constant
@@ -26,6 +26,7 @@ _HEDGE = re.compile(
     r"|about|around|roughly|approx\S*|some|close to|约为?|[~≈]) ?(?:[-−+]|US)?[$€£¥]?$",
     re.IGNORECASE,
 )
+_POINTS = re.compile("point|pp|pt|bp|点")
 _SENTENCE_END = re.compile(r"\n\s*|[.!?] +(?=[^a-z\d])|。")
 _ROUNDS = 6  # how many results deep an answer may use a figure before it works it out
 _NEIGHBOURS = 12
@@ -33,7 +34,7 @@ _NEIGHBOURS = 12
 
 class Unverified(NamedTuple):
     kind: Literal["figure", "arithmetic"]
-    text: str
+    text: str  # on one line, without Markdown or LaTeX
     at: tuple[int, int]  # in the answer
     message: str  # for the model that wrote it
 
@@ -49,10 +50,10 @@ def unverified(answer: str, evidence: str) -> list[Unverified]:
         at = (origins[start], origins[end - 1] + 1)
         said = " ".join(text[start:end].split())
         if right:
-            found.append(Unverified("arithmetic", answer[slice(*at)], at, f"{said} is wrong: it comes to {right}."))
+            found.append(Unverified("arithmetic", said, at, f"{said} is wrong: it comes to {right}."))
         else:
             message = f"{said} is not in the evidence. Correct it, show its working as an equation, or leave it out."
-            found.append(Unverified("figure", answer[slice(*at)], at, message))
+            found.append(Unverified("figure", said, at, message))
     return found
 
 
@@ -62,6 +63,8 @@ class _Audit:
         self.calculator = Calculator(text, self.figures, evidence)
         self.chains = list(equations(text, self.figures))
         self.sound: set[int] = set()  # where the figures start that are borne out
+        worked = [side for chain in self.chains for side in chain if side.is_worked]
+        self.free = {figure.start for side in worked for figure in side.operands if is_constant(figure, side)}
         self.starts = [0, *(found.end() for found in _SENTENCE_END.finditer(text))]
         self.sentences = [bisect_right(self.starts, figure.start) - 1 for figure in self.figures]
 
@@ -84,8 +87,7 @@ class _Audit:
         """From the evidence outward, so that two equations cannot vouch for each other."""
         waiting = [side for chain in self.chains for side in chain if side.is_worked]
         results = {result.operands[0].start for chain in self.chains for result in _results(chain)}
-        self.sound = {figure.start for side in waiting for figure in side.operands if is_constant(figure, side)}
-        self.sound |= {figure.start for figure in self.figures if self._is_stated(figure)}
+        self.sound = self.free | {figure.start for figure in self.figures if self._is_stated(figure)}
         for _ in range(_ROUNDS):
             before = len(self.sound), len(waiting)
             for side in filter(self._is_grounded, waiting):
@@ -166,17 +168,34 @@ class _Audit:
         """Whether it follows from the figures of its own sentence, or else from those of the next ones too."""
         figure, own = self.figures[index], self.sentences[index]
         nearby = range(max(index - _NEIGHBOURS, 0), min(index + _NEIGHBOURS + 1, len(self.figures)))
-        sound = [i for i in nearby if self.figures[i].start in self.sound]
+        sound = [i for i in nearby if self.figures[i].start in self.sound and self.figures[i].start not in self.free]
         before, after = self.text[max(figure.start - 600, 0) : figure.start], self.text[figure.start :][:600]
         if not figure.numbers:
             return bool(figure.dates) and follows_in_time(figure, [self.figures[i] for i in sound], before + after)
         hedged = replace(figure, numbers=tuple(self._readings(figure)))
         is_listed = self.text.startswith(tuple("|-*"), self.starts[own])  # with a line for each figure
-        for reach in (0, 1, 6) if is_listed else (0, 1):
-            beside = [self.figures[i] for i in sound if abs(self.sentences[i] - own) <= reach]
-            if follows(hedged, beside, self.evidence.scales):
+        groups = [[i for i in sound if abs(self.sentences[i] - own) <= reach] for reach in (0, 1, 6)[: 2 + is_listed]]
+        # In a long sentence, the two that follow it are its likely operands: "up 4.5% (5,121 against 4,900)".
+        for group in [[i for i in groups[0] if index < i <= index + 2], *groups]:
+            if (exact := follows(hedged, [self.figures[i] for i in group], self.evidence.scales)) is not None:
+                self.calculator.outcomes.add(exact, figure.numbers[0].is_percent)
                 return True
-        return is_same_length(before[-100:], after[:100])
+        nearest = [self.figures[i] for i in sorted(sound, key=lambda i: abs(i - index))]
+        return self._is_gap(hedged, nearest) or is_same_length(before[-100:], after[:100])
+
+    def _is_gap(self, figure: Figure, nearest: list[Figure]) -> bool:
+        """Points are the gap between two percentages, which may stand further off, and may have been rounded."""
+        if not _POINTS.search(figure.text):
+            return False
+        shares = [n for other in nearest for n in other.numbers[:1] if n.is_percent and not _POINTS.search(other.text)]
+        written = list(dict.fromkeys(shares))[:5]
+        exact = [max(self.calculator.outcomes.near(n) or [float(n.value)], key=_digits) for n in written]
+        gaps = [abs(a - b) for values in (exact, [float(n.value) for n in written]) for a, b in combinations(values, 2)]
+        return any(abs(gap - float(n.value)) <= n.slack for gap in gaps for n in figure.numbers if n.is_percent)
+
+
+def _digits(value: float) -> int:
+    return len(repr(value))
 
 
 def _results(chain: list[Side]) -> list[Side]:

@@ -21,6 +21,8 @@ def is_constant(figure: Figure, side: Side | None = None) -> bool:
     number = figure.numbers[0]
     if number.is_percent:
         return number.value == 100
+    if side and side.only_adds:
+        return number.value in (0, 1, 100)
     return number.value in _CONSTANTS or (side is not None and number.value == len(side.operands) - 1)
 
 

@@ -5,6 +5,7 @@ import operator
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
@@ -28,7 +29,7 @@ _SPELLINGS = {
 _WRAPPED = r"\\(?:text\w*|math\w+|boxed)\{(?P<inner>(?:[^{}]|\{,\}){0,200})\}"
 _MARKUP = re.compile("|".join([_WRAPPED, *(f"({spelling})" for spelling in _SPELLINGS), r"[^\x00-\x7f\u4e00-\u9fff]"]))
 _SIGNS = {
-    "=": r"\n?[ \t>]*+(?:[=≈≃≅]|\bequals\b|约?等于)",
+    "=": r"(?:\n[ \t>]{0,40}+)?(?:[=≈≃≅]|\bequals\b|约?等于)",
     "+": r"\+|\bplus\b|加上",
     "-": r"−|(?<![^\W\d])[-–]|[-–](?![^\W\d])|\bminus\b|减去",
     "*": r"×|·|(?<=\s)\*(?=\s)|(?<=[\d)%])\*(?=[\d($])|\bmultiplied by\b|乘以",
@@ -76,9 +77,13 @@ class Side:
     def is_negative(self) -> bool:
         return isinstance(self.tree, ast.UnaryOp) and isinstance(self.tree.op, ast.USub)
 
-    @property
+    @cached_property
     def is_worked(self) -> bool:
         return any(isinstance(node, ast.BinOp) for node in ast.walk(self.tree))
+
+    @cached_property
+    def only_adds(self) -> bool:
+        return not any(isinstance(node, ast.Mult | ast.Div | ast.Pow) for node in ast.walk(self.tree))
 
     def value(self, values: Sequence[float]) -> float:
         return (self.steps(values) or [float("nan")])[-1]

@@ -135,7 +135,7 @@ class Evidence:
                 _within(self._bare, value, 0) and f"{value}" in self._text
             )
             return _within(self._percents, value, slack) + ([value] if is_cell else [])
-        found = _within(self._values, value, slack)
+        found = _within(self._values, value, slack) + ([value] if _within(self._percents, value * 100, 0) else [])
         for scale in self.scales if value >= 1000 and (number.scale > 1 or int(value * 100) % 10_000 == 0) else ():
             if value >= scale / 10:
                 found += [cell * scale for cell in _within(self._bare, value / scale, slack / scale)]
@@ -163,7 +163,8 @@ class Evidence:
         if figure.name and _squeeze(figure.name) in self._names:
             return True
         if figure.numbers:
-            return any(_within(self._worded, number.value, number.slack) for number in figure.numbers)
+            spellable = (n for n in figure.numbers if n.value == int(n.value) or "点" in self._text)
+            return any(_within(self._worded, number.value, number.slack) for number in spellable)
         return not figure.dates and self._has_compound(figure.name)
 
     def _has_date(self, date: Date) -> bool:
@@ -208,7 +209,7 @@ class Evidence:
     @cached_property
     def _values(self) -> list[Decimal]:
         values = {number.value for number in self._numbers} | {number.value / number.scale for number in self._numbers}
-        return sorted(values | {share / 100 for share in self._percents} | set(self._bare))
+        return sorted(values | set(self._bare))
 
     @cached_property
     def _percents(self) -> list[Decimal]:

@@ -26,7 +26,7 @@ SCALE_WORDS = {
 }
 _SCALE = "|".join(word + r"s?(?![a-z])" * word.isascii() for word in sorted(SCALE_WORDS, key=len, reverse=True))
 _DIGITS = r"\d{1,3}(?:[ '’]\d{3})++(?:[.,]\d{1,2})?(?![\d,.]\d|\d)|\d++(?:[.,]\d++)*+"
-_PERCENT = r"%|per ?cent(?:age[ -]points?)?|pp\b|p?pts?\b|个百分点"
+_PERCENT = r"%|per ?cent(?:age[ -]points?)?|pp\b|p?pts?\b|points?\b|个百分点"
 _BASIS = r"basis[ -]points?|bps?\b|个基点"
 NUMBER = re.compile(
     rf"(?=\.?\d)(?P<digits>{_DIGITS}|(?<![\w.)])\.\d++)"

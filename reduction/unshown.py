@@ -17,8 +17,8 @@ _LENGTHS |= {"天": (0, 1), "日": (0, 1), "周": (0, 7), "个月": (1, 0), "年
 _LENGTH = re.compile(rf"\)?[ -]?(?:calendar |full |additional )?({'|'.join(_LENGTHS)})", re.IGNORECASE)
 
 
-def follows(figure: Figure, beside: Sequence[Figure], scales: set[int]) -> bool:
-    """Whether it is a difference, sum, mean, product, ratio or change of the figures beside it."""
+def follows(figure: Figure, beside: Sequence[Figure], scales: set[int]) -> float | None:
+    """Its exact value, if it is a difference, sum, mean, product, ratio or change of the figures beside it."""
     years = [float(other.numbers[0].value) for other in beside if other.numbers and is_year(other)]
     years += [other.dates[0][0] for other in beside if other.dates and other.dates[0][0]]
     operands = [other.numbers[0] for other in beside if other.numbers and not is_year(other)]
@@ -26,16 +26,16 @@ def follows(figure: Figure, beside: Sequence[Figure], scales: set[int]) -> bool:
         value, slack = float(number.value), float(number.slack) or 0.5
         if is_year(figure):
             results = {year + sign * float(n.value) for year in years for n in operands for sign in (1, -1)}
-            return value in results
+            return value if value in results else None
         results = set(_percents(operands) if number.is_percent else _amounts(operands, number, scales))
         if figure.text.isdecimal():
             results |= {abs(a - b) for a, b in combinations(years, 2)}
             results |= {abs((a - b).days) for a, b in combinations(_days(beside), 2)}
         rivals = {round(result / slack / 2) for result in results if value / 2 <= result <= value * 2}
         is_telling = len(rivals) <= 2 or len(rivals) * 2 * slack <= _CHANCE * 1.5 * value
-        if is_telling and any(abs(result - value) <= slack * 1.000001 for result in results):
-            return True
-    return False
+        if is_telling and (fits := [result for result in results if abs(result - value) <= slack * 1.000001]):
+            return min(fits, key=lambda result: abs(result - value))
+    return None
 
 
 def follows_in_time(figure: Figure, beside: Sequence[Figure], text: str) -> bool:

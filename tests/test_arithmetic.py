@@ -58,6 +58,7 @@ RIGHT = [
     "| Item | 2022 | 2021 | Change |\n|---|---|---|---|\n| Net income | 742 | 689 | +7.7% |",
     "Revenue was over $5.1 billion [10-k.pdf, p. 23], as the Form 10-K says, and the ratio is above 1.0.",
     "It began on June 16, 2009 and ran five years, to June 15, 2014. Notice was due 90 days before, on March 17, 2014.",
+    "- 742 / 5,121 = 14.5%\n- 577 / 4,317 = 13.4%\n\nThat is good. It is steady. It rose 1.1 points, or 112 bps.",
     "It runs five years (60 months).",
     "There are 3 segments: Food, Health and Home.",
 ]
@@ -83,17 +84,19 @@ def test_a_right_answer_is_not_sent_back(answer):
 def test_a_wrong_sum_is_found_with_its_right_value(equation, right):
     answer = f"**It rose** [#7]: {equation}."
     [fault] = unverified(answer, EVIDENCE)
-    assert (fault.kind, fault.text, answer[slice(*fault.at)]) == ("arithmetic", equation, equation)
+    assert (fault.kind, answer[slice(*fault.at)]) == ("arithmetic", equation)
     assert fault.message.endswith(f"it comes to {right}.")
 
 
 @pytest.mark.parametrize(
     ("answer", "invented"),
     [
-        ("收入，为**5,131**百万美元。", ["5,131**百万"]),
+        ("收入，为**5,131**百万美元。", ["5,131百万"]),
         ("5,131 − 4,900 = 231", ["5,131"]),
         ("Revenue rose 5.4%, from 4,900 to 5,121.", ["5.4%"]),
         ("Revenue was $5,121 billion.", ["5,121 billion"]),
+        ("It went from 4,900 to 5,120 (5,121 / 4,900 − 1 = 4.5%).", ["5,120"]),
+        ("The rate fell from 24.6% to 21.6%, by 3.4 points.", ["3.4 points"]),
         ("There are 7 plants [#7].", ["7"]),
         ("There are 4 segments: Food, Health and Home.", ["4"]),
         ("It began on June 16, 2009 and ran five years, to June 16, 2015.", ["June 16, 2015"]),
@@ -109,7 +112,7 @@ SCRAPS = [*"()[]{}=+-−×/^√%$ \n.,x*²", "5,121", "0", "2", "9" * 400, "2022
 
 @given(st.lists(st.sampled_from(SCRAPS), max_size=30).map("".join) | st.text())
 def test_any_text_can_be_checked(answer):
-    assert all(answer[slice(*fault.at)] == fault.text for fault in unverified(answer, EVIDENCE))
+    assert all(0 <= fault.at[0] < fault.at[1] <= len(answer) for fault in unverified(answer, EVIDENCE))
 
 
 def test_wrong_figures_and_wrong_sums_put_into_right_answers_are_caught():
