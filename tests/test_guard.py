@@ -17,7 +17,7 @@ from langgraph.types import Command
 from scripted import failure
 from services import running
 
-from context_engine import Context, ContextEngineError, InputError, build_graph
+from context_engine import Context, ContextEngineError, InputError, build_graph, guarded
 
 THREAD, ANA = {"configurable": {"thread_id": "t"}}, {"user": "ana"}
 INPUTS = [None, {"messages": "Theirs."}, Command(resume=True), Command(update={"messages": "Theirs."}, goto="planner")]
@@ -98,8 +98,6 @@ def test_a_stranger_cannot_approve_a_subgraphs_plan(make_graph, server, checkpoi
 
 
 def test_a_parent_graph_can_be_guarded_too(make_graph):
-    from context_engine.graph.guard import guarded
-
     parent = guarded(inside_a_parent(make_graph(checkpointer=None)))
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda text: parent.invoke({"messages": text}, THREAD, context=ANA), "abc"))
