@@ -403,6 +403,9 @@ def test_what_was_not_read_is_reported_at_each_ingest(cli, store, write, monkeyp
     again = cli("ingest", path)
     assert (again.status, again.out) == (0, "0 added, 0 replaced, 1 unchanged, 0 failed\n")
     assert f"Warning: {sentence}" in again.err
+    had_ocr = readers.can_recognise()
+    monkeypatch.setattr(readers, "can_recognise", lambda: not had_ocr)
+    assert store.ingest([path]).replaced == [path]
 
 
 def test_newer_readers_read_a_file_again_and_only_changed_text_is_embedded(home, write, monkeypatch):

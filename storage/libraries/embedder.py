@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ...core.errors import ContextEngineError, explain
 from ...core.material import storable
+from ...core.settings import name_of
 from ...reduction import clip
 
 Floats = NDArray[np.float32]
@@ -31,8 +32,7 @@ CLOSE = 0.28  # about where unrelated passages end with all-MiniLM-L6-v2 and e5-
 class Embedder:
     def __init__(self, embeddings: Embeddings, scrub: Callable[[str], str] = str) -> None:
         self._embeddings, self.scrub = embeddings, scrub
-        names = (getattr(embeddings, field, None) for field in ("model", "model_name", "model_id"))
-        self.name = next((name for name in names if isinstance(name, str)), type(embeddings).__name__)
+        self.name = name_of(embeddings)
         self.query = lru_cache(64)(self._query)  # a batch asks the same thing for every file
 
     def passages(self, texts: Sequence[str]) -> Floats:

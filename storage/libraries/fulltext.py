@@ -19,10 +19,11 @@ _MOST_COMMON_TERMS = 6
 
 
 class Mentions(NamedTuple):
-    """A term in a document, all in chunks: how many hold it, how many come before the first, and how many there are."""
+    """A term in a document: how many chunks hold it, the numbers of the first and the last, and the number of all."""
 
     chunks: int
     first: int
+    last: int
     size: int
 
 
@@ -54,8 +55,8 @@ def mentions(db: sqlite3.Connection, term: str) -> dict[int, Mentions] | None:
     if _count(db, phrase(term)) > _MOST_SCORED:
         return None
     rows = db.execute(
-        "SELECT document, chunks, first % ?1, (SELECT max(id) FROM passages WHERE id < (document + 1) * ?1) % ?1 + 1"
-        " FROM (SELECT rowid / ?1 AS document, count(*) AS chunks, min(rowid) AS first FROM words(?2) GROUP BY 1)",
+        "SELECT *, (SELECT max(id) FROM passages WHERE id < (document + 1) * ?1) % ?1 + 1 FROM (SELECT"
+        " rowid / ?1 AS document, count(*), min(rowid) % ?1, max(rowid) % ?1 FROM words(?2) GROUP BY 1)",
         (IDS_PER_DOCUMENT, phrase(term)),
     )
     return {id: Mentions(*rest) for id, *rest in rows}

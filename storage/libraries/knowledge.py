@@ -140,13 +140,14 @@ def _store(file: LibraryFile, path: Path) -> tuple[str, Sequence[str]]:
     """The outcome, and what could not be read. Better readers make a file new, as new bytes do."""
     key, digest = _key(path), _digest(path)
     reading = f"{digest} {readers.VERSION}"
+    partial_reading = f"{reading} {readers.can_recognise()}"  # installing OCR may make it whole
     old = file.documents("key = ?", key)
-    if old and digest and old[0].digest == reading:
+    if old and digest and old[0].digest in (reading, partial_reading):
         return "unchanged", json.loads(old[0].details)["skipped"]
     document = readers.read(path)
     texts = [document.text[start:end] for start, end in reduction.split(document.text, CHUNK_TOKENS)]
     is_same_file = bool(old and digest) and old[0].digest.startswith(digest)
-    file.put(key, reading, outline(document), texts, keep_same=is_same_file)
+    file.put(key, partial_reading if document.skipped else reading, outline(document), texts, keep_same=is_same_file)
     return "replaced" if old else "added", document.skipped
 
 

@@ -13,7 +13,6 @@ _MONTHS = frozenset(name.lower() for name in calendar.month_name)
 _CONTRAST = 8  # a subject's own documents mention it this many times as densely as the others do
 # How far a document is about a word: up to 1 for how early it comes, up to 1 for how often, and 2 for the file's name.
 _CERTAIN = 0.6
-_THROUGHOUT = 1.5
 _RIVAL = 0.4  # the share of the highest score that another document needs
 
 
@@ -24,16 +23,13 @@ class Subject:
     words: list[str]
     names: list[str]
     """The words of its proper name, unless it has none or is a speaker."""
+    is_throughout: bool = False
+    """Every part of the documents is about it, so that its name singles out none."""
 
     @property
     def is_certain(self) -> bool:
         """The documents are about it, and do not just mention it."""
         return self.strength >= _CERTAIN
-
-    @property
-    def is_throughout(self) -> bool:
-        """Every part of the documents is about it, so that its name singles out none."""
-        return self.strength >= _THROUGHOUT
 
 
 def subjects(corpus: Corpus, query: str) -> list[Subject]:
@@ -86,7 +82,9 @@ def _subject(corpus: Corpus, query: str, term: str) -> tuple[DocumentId, Subject
     sample = corpus.sample(term, best)
     names = _full_name(term, sample) if not (is_lower or has_no_case) and _is_name(term, sample) else []
     if titled or names or (has_no_case and about[best] >= _CERTAIN):
-        return best, Subject(own, about[best], [term], [] if _speaks(term, sample) else names)
+        spread = mentions[best].last - mentions[best].first if best in mentions else 0
+        is_throughout = best in titled or (about[best] > 1 and 4 * spread > 3 * mentions[best].size)
+        return best, Subject(own, about[best], [term], [] if _speaks(term, sample) else names, is_throughout)
     return None
 
 
