@@ -1,10 +1,8 @@
 """Finding passages by their words, with SQLite's built-in FTS5."""
 
-import math
 import re
 import sqlite3
 from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
@@ -93,22 +91,5 @@ def best(db: sqlite3.Connection, terms: Sequence[str], limit: int, documents: Se
     chosen = " OR ".join(rare) or " AND ".join(phrases)
     if not db.execute(find, (chosen, 1)).fetchone():
         chosen = phrases[0] if documents is None else " OR ".join(phrases)
-    scores = db.execute(
-        f"SELECT rowid, bm25(words) AS score FROM words(?) WHERE +rowid IN ({find}) ORDER BY score LIMIT ?",
-        (" OR ".join(phrases), chosen, _MOST_SCORED, 10 * limit),
-    ).fetchall()
-    by_document = _document_scores(db, rare if documents is None else [])
-    scores.sort(key=lambda row: row[1] - by_document[row[0] // IDS_PER_DOCUMENT])
-    return [id for id, _ in scores[:limit]]
-
-
-def _document_scores(db: sqlite3.Connection, phrases: list[str]) -> defaultdict[int, float]:
-    """A report names its company on the cover and seldom beside the figure asked for, so the document counts too."""
-    (total,) = db.execute("SELECT count(*) FROM documents").fetchone()
-    scores: defaultdict[int, float] = defaultdict(float)
-    for each in phrases:
-        rows = db.execute("SELECT rowid / ?, count(*) FROM words(?) GROUP BY 1", (IDS_PER_DOCUMENT, each)).fetchall()
-        rarity = math.log((total + 1) / (len(rows) + 0.5))
-        for document, passages in rows:
-            scores[document] += rarity * 4 * passages / (passages + 3)
-    return scores
+    ranked = f"SELECT rowid FROM words(?) WHERE +rowid IN ({find}) ORDER BY bm25(words) LIMIT ?"
+    return [id for (id,) in db.execute(ranked, (" OR ".join(phrases), chosen, _MOST_SCORED, limit))]

@@ -11,7 +11,7 @@ from .excerpts import Excerpt, Found, cited, select, united
 from .library_file import CHUNK_TOKENS
 from .subjects import Subject, names_in, subjects, with_patterns
 
-_CANDIDATE_BUDGETS = 8  # `reduce` chooses among matches of this many times the budget
+_CANDIDATE_BUDGETS = 16  # `reduce` chooses among matches of this many times the budget
 _MOST_SPARE_TOKENS = 30_000
 _MOST_READ = 2400  # chunks; up to here, the documents that are named are read whole, and not through the index
 _SMALLEST_SHARE = 100  # tokens

@@ -22,7 +22,7 @@ class Subject:
     strength: float
     words: list[str]
     names: list[str]
-    """The words of its proper name, unless it has none or is a speaker."""
+    """The words of its proper name, if it has one."""
     is_throughout: bool = False
     """Every part of the documents is about it, so that its name singles out none."""
 
@@ -81,11 +81,13 @@ def _subject(corpus: Corpus, query: str, term: str) -> tuple[DocumentId, Subject
         return None
     sample = corpus.sample(term, best)
     names = _full_name(term, sample) if not (is_lower or has_no_case) and _is_name(term, sample) else []
-    if titled or names or (has_no_case and about[best] >= _CERTAIN):
-        spread = mentions[best].last - mentions[best].first if best in mentions else 0
-        is_throughout = best in titled or (about[best] > 1 and 4 * spread > 3 * mentions[best].size)
-        return best, Subject(own, about[best], [term], [] if _speaks(term, sample) else names, is_throughout)
-    return None
+    if not (titled or names or (has_no_case and about[best] >= _CERTAIN)):
+        return None
+    if not titled and _speaks(term, sample):
+        return best, Subject(own, 0, [term], [])
+    spread = mentions[best].last - mentions[best].first if best in mentions else 0
+    is_throughout = best in titled or (about[best] > 1 and 4 * spread > 3 * mentions[best].size)
+    return best, Subject(own, about[best], [term], names, is_throughout)
 
 
 def _full_name(term: str, text: str) -> list[str]:
@@ -96,7 +98,7 @@ def _full_name(term: str, text: str) -> list[str]:
 
 
 def _speaks(term: str, text: str) -> bool:
-    """A speaker's name marks the turns that are asked about."""
+    """A speaker is not what a transcript is about, and the name must stay in the query to mark the turns."""
     turns = re.findall(rf"^[\w .]{{0,20}}\b{re.escape(term)}\b[\w .]{{0,20}}:", text, re.IGNORECASE | re.MULTILINE)
     return 2 * len(turns) > text.lower().count(term)
 
