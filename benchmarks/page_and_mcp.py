@@ -24,6 +24,7 @@ from scripted import WRITE, Server
 from texts import FACT, report
 
 from context_engine import Document, Engine, count_tokens, reduce
+from context_engine.core.trace import Citation
 from context_engine.page import render
 
 SIZES, ROUNDS = (2_000, 250_000), 5
@@ -47,6 +48,12 @@ def timed(work, *arguments):
     return (time.perf_counter() - start) * 1000
 
 
+def citation(trace, texts):
+    [source] = trace.sources
+    start = texts[source.id].index(FACT)
+    return Citation(source=source.name, source_id=source.id, place="", start=start, end=start + len(FACT), quote=FACT)
+
+
 def pages(engine, folder):
     row("Source", "Page", "Render", "Open", "Follow a citation")
     print("|---" * 5 + "|")
@@ -57,6 +64,7 @@ def pages(engine, folder):
         for size in SIZES:
             thread = engine.run("Summarize", files=[Document("report.txt", report(size))], plan=WRITE).thread_id
             stored, file = (engine.threads.trace(thread), engine.threads.sources(thread)), folder / "trace.html"
+            stored[0].citations = [citation(*stored)]
             file.write_bytes(render(*stored).encode())
             times = []
             for _ in range(ROUNDS):
@@ -116,7 +124,7 @@ def main():
     with tempfile.TemporaryDirectory() as name, Server(keep=False) as server:
         folder = Path(name)
         os.environ |= {"CONTEXT_ENGINE_HOME": str(folder / "home"), "CONTEXT_ENGINE_API_KEY": "none"}
-        server.planner, server.answer = WRITE, f"{FACT} [report.txt]"
+        server.planner, server.answer = WRITE, FACT
         with Engine(base_url=server.url, summarizer_model="gpt-6-luna") as engine:
             pages(engine, folder)
             print()

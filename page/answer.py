@@ -32,7 +32,7 @@ def as_html(segments: Sequence[Segment], note: Callable[[int], Markup], *, is_ma
     text = re.sub(rf"(?<=[^\s|*#>-]) (?=\{{{_NOTE})", "", text)  # or a note could wrap to a line of its own
     html, is_doubted = [], False
     # A doubt may begin inside one element and end in another, so each run of text gets its own mark.
-    for part in filter(None, _TAG_OR_STAND_IN.split(_from_markdown(text) if is_markdown else str(escape(text)))):
+    for part in filter(None, _TAG_OR_STAND_IN.split(_from_markdown(text) if is_markdown else _from_extract(text))):
         if part in (_DOUBT, _SURE):
             is_doubted = part == _DOUBT
         elif part.startswith("<"):  # the page's policy allows no style attribute, and a fence's language is not used
@@ -43,11 +43,21 @@ def as_html(segments: Sequence[Segment], note: Callable[[int], Markup], *, is_ma
     return Markup("".join(html))
 
 
+def _from_extract(text: str) -> str:
+    """It is the source's own text, in which a star or a hash means nothing. Only its points become a list."""
+    opening, *points = map(escape, re.split(r"(?:^|\n)- ", text))
+    return f"{opening}<ul><li>{'</li><li>'.join(points)}</li></ul>" if points else str(opening)
+
+
 def _from_markdown(text: str) -> str:
     text = re.sub(r"(?<=[\d)%])\*(?=[\d(])", _STAR, text)  # 2*3*4 is a product
     # CommonMark would not end the bold text in "**收入：**增长", where a letter follows the punctuation.
     text = re.sub(r"\*\*(?=[^\s*])([^*\n]+)(?<=\S)\*\*(?!\*)", rf"**{_LETTER}\1{_LETTER}**", text)
     # After a row's last bar, a note would be a cell too many, and be dropped.
     text = re.sub(rf"\| ?((?:\{{{_NOTE}\d+\}})+)$", r"\1 |", text, flags=re.MULTILINE)
-    html: str = _MARKDOWN.render(text)
+    tokens = _MARKDOWN.parse(text)
+    for token in tokens:
+        if token.type == "list_item_open" and token.info:  # clauses 3 and 7 must not become 3 and 4
+            token.attrSet("value", token.info)
+    html: str = _MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {})
     return html.replace(_STAR, "*").replace(_LETTER, "")

@@ -33,8 +33,7 @@ class SourceView:
         self.name = first if first == source.name else ", ".join(first.split(", ")[: source.name.count(", ") + 1])
         self.places = [(offset, label[len(self.name) + 2 :]) for offset, label in text.places]
         self._kept = self.own(span for receipt in trace.receipts for span in receipt.kept)
-        rejected = [span for call in trace.calls if call.status == "rejected" for span in call.read]
-        self._read = self.own([*trace.read_spans(), *rejected])
+        self._read = self.own(trace.read_spans())
         # A link can lead only to where one marked text ends and the next begins.
         self._targets = {edge for call in trace.calls for edge in _edges(self.own(call.read))}
         self._targets |= {edge for c in trace.citations if c.source_id == source.id for edge in (c.start, c.end)}

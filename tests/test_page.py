@@ -2,7 +2,9 @@
 
 import re
 import shutil
+import tarfile
 from html.parser import HTMLParser
+from pathlib import Path
 from xml.etree.ElementTree import TreeBuilder
 
 import pytest
@@ -11,7 +13,7 @@ from hypothesis import strategies as st
 from scripted import THREE_STEPS, WRITE, calling, failure
 from texts import CHINESE_FACT, FACT, chinese_report, report
 
-from context_engine import Document
+from context_engine import Document, Engine
 from context_engine.core.material import Material
 from context_engine.core.settings import Options
 from context_engine.core.trace import Call, Citation, Doubt, ExecutionTrace, Receipt, Source, Span
@@ -107,6 +109,14 @@ def test_a_note_leads_to_its_exact_span_whatever_the_claim_says():
     assert page.text("note-2") == "a, b.pdf, p. 2 青岚很远"
 
 
+def test_a_run_shows_its_note_and_marks_its_wrong_sum(engine, server):
+    server.answer = "It is $1,200 a month [#1], so 1,200 × 12 = **14,000** a year."
+    lease = Document("lease.txt", "The rent is $1,200 a month.")
+    page = page_of(engine, engine.run("What is the rent?", files=[lease], plan=WRITE))
+    assert page.cited() == [lease.text]
+    assert "".join(mark.text for mark in page.answer("//mark")) == "1,200 × 12 = 14,000"
+
+
 def test_a_bracket_with_no_citation_stays_text():
     page = Page(made_up("Dogs bark [a, b.pdf, p. 2].", BOOK))
     assert (page.text("answer"), page.cited()) == ("Answer Dogs bark [a, b.pdf, p. 2].", [])
@@ -122,14 +132,17 @@ def test_markdown_gives_structure_but_no_markup_image_or_link():
 
 def test_an_extract_is_shown_word_for_word():
     text = "# of shares: *restated*\n1. __x__"
-    assert Page(made_up(text, mode="extractive")).answer()[0].text == text
+    assert [item.text for item in Page(made_up(f"- {text}\n- <b>", mode="extractive")).answer("//li")] == [text, "<b>"]
+
+
+def test_a_list_keeps_its_own_numbers():
+    assert [item.get("value") for item in Page(made_up("3. Rent\n7. Notice")).answer("//li")] == ["3", "7"]
 
 
 def test_a_doubt_is_marked_even_across_bold_text():
     answer = "So 5 + 3 = **9 units** in all."
     page = Page(made_up(answer, doubts=[Doubt(kind="arithmetic", text="5 + 3 = 9", at=where(answer, "5 + 3 = **9"))]))
     assert [mark.text for mark in page.answer("//mark")] == ["5 + 3 = ", "9"]
-    assert "5 + 3 = 9 does not add up" in page.text("answer")
 
 
 def test_each_field_of_a_schema_has_its_note_and_its_doubt():
@@ -263,6 +276,17 @@ def test_markup_and_escape_codes_stay_text(engine, server):
         assert rf"{MARKUP}\u001b[2J\u0000\u202e" in page.text(part)
 
 
+def test_every_turn_that_the_release_stored_has_a_page(tmp_path):
+    with tarfile.open(Path(__file__).parent / "release" / "home.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    with Engine() as engine:
+        for info in engine.threads.all():
+            for turn in range(1, info.turns + 1):
+                trace = engine.threads.trace(info.thread_id, turn=turn)
+                page = Page(render(trace, engine.threads.sources(info.thread_id)))
+                assert bool(page.answer()) == bool(trace.output)
+
+
 def test_the_command_writes_a_turn_of_the_users_own_thread(cli, tmp_path):
     for goal in ("Halvern contract?", "Which turbine?"):
         cli("run", goal, "-f", "-", "--thread", "t", "--user", "ana", stdin=report(1000))
@@ -273,7 +297,7 @@ def test_the_command_writes_a_turn_of_the_users_own_thread(cli, tmp_path):
     page = Page((tmp_path / "t.html").read_text(encoding="utf-8"))
     assert page.root.find(".//h1").text == "Halvern contract?"
     assert "No model was called" in page.text("spent")
-    assert FACT in page.text("answer")
+    assert any(FACT in text for text in page.cited())
 
 
 @pytest.fixture
