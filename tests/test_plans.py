@@ -251,3 +251,9 @@ def test_showing_a_plan_sees_the_thread_and_changes_nothing(engine, server):
     assert all(part in server.requests[-1].text for part in ("First.", "r.txt", "tone: dry"))
     assert printed["estimate"]["output_tokens"] > 9000 and len(engine.threads.all()) == 1
     assert engine.resume("t").trace.goal == "Goal B" and "Translate" not in server.requests[-1].text
+
+
+def test_the_planner_gets_an_instruction_that_stands_in_the_middle_of_a_goal(make_engine, server):
+    server.planner, instruction = plan(step("Writer")), "Please put the risks first, in French."
+    make_engine().run(f"{report(280)} {instruction} {report(280, 1)}".replace(FACT, ""))
+    assert instruction in server.requests[0].last
