@@ -79,6 +79,10 @@ def needs_responses(chat: BaseChatModel, request: Request) -> bool:
     return bool(request.tools and version and float(version[1]) >= 5.6)
 
 
+def is_set_on_responses(chat: BaseChatModel) -> bool:
+    return any(getattr(chat, name, None) for name in ("use_responses_api", "reasoning", "use_previous_response_id"))
+
+
 def bound(
     chat: BaseChatModel, request: Request, reply_tokens: int, effort: str | None, streams: bool, refuses: set[Feature]
 ) -> tuple[Runnable[Any, Any], Completions | None]:

@@ -97,7 +97,12 @@ class Models:
 
         settings, variable = self._settings, key_variable(provider)
         variables = {**dotenv_values(".env", encoding="utf-8-sig"), **os.environ}
-        given: dict[str, Any] = {"api_key": variables.get(variable), "extra_body": settings.extra_body}
+        given: dict[str, Any] = {
+            "api_key": variables.get(variable),
+            "timeout": settings.timeout,
+            "extra_body": settings.extra_body,
+            "reasoning" if provider == "ollama" else "reasoning_effort": settings.reasoning_effort,
+        }
         if at_base_url and settings.base_url != variables.get("OPENAI_BASE_URL"):
             given["azure_endpoint" if provider == "azure_openai" else "base_url"] = settings.base_url
         if provider in ("anthropic", "google_genai"):

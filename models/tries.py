@@ -17,7 +17,7 @@ from ..core.trace import Call
 from . import clients, faults, wire
 from .deadline import hanging_up_after
 from .faults import Feature
-from .messages import compact, with_system
+from .messages import THOUGHTS, compact, with_system
 from .model import Model
 from .names import provider_of
 from .replies import RejectedError, ending
@@ -70,6 +70,9 @@ class Tries:
             try:
                 cut, was_cut = fit(request, room, model.name, redact if self.settings.redact else storable)
             except BudgetError as error:
+                if "thoughts" not in self.dropped and any(THOUGHTS in m.additional_kwargs for m in messages):
+                    self.dropped.add("thoughts")  # they cannot be cut, and most servers can do without them
+                    return self.fitted()
                 if self.correction:
                     raise ModelError(f"{model.name} gave no usable reply: {self.correction[-1].text}") from None
                 raise model.too_small(error.needed + limit - room, self.budget) from None
@@ -138,12 +141,14 @@ class Tries:
 
     def _does_without(self, error: Exception) -> bool:
         """Drop one thing that the server refuses, if it names any that the request had."""
-        habits, named = self.model.habits, faults.refused_features(error)
+        habits, named, status = self.model.habits, faults.refused_features(error), faults.status_of(error)
+        chat = self.model.chat
+        is_elsewhere = getattr(chat, "openai_api_base", None) or provider_of(chat) != "openai"
         # A server that lacks the Responses API says so in any way at all, or only hangs up.
-        is_elsewhere = getattr(self.model.chat, "openai_api_base", None) or provider_of(self.model.chat) != "openai"
-        if is_elsewhere and not habits.has_responses and not isinstance(error, TimeoutError | IncompleteStreamError):
+        is_busy = status > 501 or isinstance(error, TimeoutError | IncompleteStreamError)
+        if is_elsewhere and not (is_busy or habits.has_responses or clients.is_set_on_responses(chat)):
             named.append("responses")
-        if is_elsewhere and faults.status_of(error) in (400, 422):  # each chat template has its own words for this
+        if is_elsewhere and status in (400, 422):  # each chat template has its own words for this
             named.append("any_order")
         if (feature := next((each for each in named if each in self.in_use - self.dropped), None)) is None:
             return False

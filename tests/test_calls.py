@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from typing import TypedDict
 
 import pytest
@@ -15,6 +16,7 @@ from context_engine.core.errors import ModelError
 from context_engine.core.settings import Settings
 from context_engine.models.caller import Caller
 from context_engine.models.connect import Models
+from context_engine.models.messages import size
 from context_engine.models.replies import RejectedError
 from context_engine.models.request import Request
 from context_engine.models.structured import Form
@@ -89,3 +91,10 @@ def test_an_extra_property_is_asked_for_and_is_no_part_of_the_cleaned_answer(wan
     assert form.plain(form.answer_in(reply)) == {"states": ["Texas"]}
     assert form.written_in(reply).get("cited") == more.get("cited")
     assert form.asked["properties"].keys() - form.schema["properties"].keys() == {"cited"}
+
+
+def test_measuring_a_message_keeps_no_text_alive_as_a_library_s_cache_would():
+    text = report(100)
+    before = sys.getrefcount(text)
+    assert size(HumanMessage(text)) > 4
+    assert sys.getrefcount(text) == before

@@ -12,7 +12,7 @@ from makers import HANG, Makers, Raw, client, delta, events
 from scripted import WRITE, Reply, Server, calling, compact, failure
 from texts import chinese_report, report
 
-from context_engine import Document, build_graph
+from context_engine import Document, build_graph, count_tokens
 
 SCHEMA = {"type": "object", "properties": {"age": {"type": "integer"}}}
 
@@ -43,6 +43,24 @@ def test_a_server_that_wants_tools_on_the_responses_api_gets_them_there(make_eng
     wanted = failure(400, "Function tools with reasoning_effort are not supported here. Use /v1/responses.")
     server.answer = lambda seen: wanted if seen.api == "Chat" else "Done."
     assert make_engine(model="our-alias", tools=[looking_up()]).run("Go", plan="Assistant").output == "Done."
+
+
+def test_a_busy_proxy_is_not_taken_for_one_without_the_responses_api(make_engine, server, no_waiting):
+    server.answer = [failure(503), "Done."]
+    assert make_engine(tools=[looking_up()]).run("Go", plan="Assistant").output == "Done." and server.refused == []
+
+
+def test_a_thought_too_long_for_the_budget_is_left_out(make_engine, server):
+    call = {"id": "c", "type": "function", "function": {"name": "look", "arguments": "{}"}}
+    message = {"role": "assistant", "reasoning_content": report(3000), "tool_calls": [call]}
+
+    def thinker(seen):
+        is_back = "reasoning_content" in seen.messages[-2]
+        return "Done." if is_back else failure(400, "The `reasoning_content` must be passed back to the API.")
+
+    server.answer = [Raw(compact({"choices": [{"message": message, "finish_reason": "tool_calls"}]})), thinker]
+    result = make_engine(model="house", tools=[looking_up()], budget=2000).run("Go", plan="Assistant")
+    assert result.output == "Done." and count_tokens(compact(server.requests[-1].raw)) < 2000
 
 
 @pytest.mark.parametrize(
