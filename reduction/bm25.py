@@ -62,9 +62,13 @@ def bm25(units: Units, matches: Matches, asked: Floats, signals: Signals) -> tup
 
 def query_weights(matches: Matches, model: str, signals: Signals) -> Floats:
     """How much each term and pair says, whatever the text."""
-    repeats = np.bincount([term for phrase in matches.phrases for term in phrase]).tolist()
+    repeats = (
+        np.bincount([term for phrase in matches.phrases for term in phrase], minlength=len(matches.words))
+        .clip(1, 3)
+        .tolist()
+    )
     words = [
-        _rarity(word, model) ** signals.rarity * min(n, 3) ** 0.8 * stress
+        _rarity(word, model) ** signals.rarity * n**0.8 * stress
         for word, n, stress in zip(matches.words, repeats, matches.stress, strict=True)
     ]
     # In Chinese the pairs are the words, and a single character says little.

@@ -8,7 +8,7 @@ from .characters import DIGIT, SPACE, UPPER, Flags, Floats
 from .units import SAME_LINE, Units
 
 _FORM_MARKS = [re.compile(re.escape(mark)) for mark in ("☐", "☒", "/s/")]
-_FORM = 0.3  # a cover or a signature is often the only place that gives an address or an officer's name
+_FORM = 0.2  # a cover or a signature is often the only place that gives an address or an officer's name
 
 
 def boilerplate(units: Units) -> Floats:
@@ -39,11 +39,11 @@ def _contents(units: Units) -> Flags:
 
 
 def _numbered_titles(units: Units) -> Flags:
-    """A run of numbered lines in which most words are capitalized, as the names of documents are."""
+    """A run of numbered lines in which many words are capitalized, as the names of documents are."""
     words, capitals = units.words, units.capitals
     numbered = (units.chars.kinds[units.starts] == DIGIT) & (units.breaks != SAME_LINE)
-    entries = numbered & (words > 3) & (2 * capitals > words)
-    return (_around(entries) >= 4) & (2 * _around(capitals) > _around(words))
+    entries = numbered & (words > 3) & (3 * capitals > words)
+    return (_around(entries) >= 4) & (_around(capitals) > 0.4 * _around(words))
 
 
 def _around(values: np.ndarray) -> Floats:

@@ -1,13 +1,17 @@
 """Whether a unit holds the kind of thing that a question asks for: a name, a count or an amount."""
 
+from collections import Counter
+
 import numpy as np
 
 from .characters import DIGIT, LOWER, MONEY, UPPER, Characters, Flags, Floats, Ints, after, before, count_between
-from .matching import Matches
-from .related import vocabulary
+from .matching import SYNONYM, Matches
+from .related import is_commoner
 from .units import Units
 
-_OWN_NAME = 40  # a name that comes this often is the text's own subject, and no answer
+_CENTURIES = [(ord(first) & 31) << 5 | ord(second) & 31 for first, second in ("19", "20")]  # as in `openings`
+_BESIDE = 60  # characters
+_OWN_NAME = 25  # a name that comes this often is the text's own subject, and no answer
 
 
 def has_amount(units: Units) -> Flags:
@@ -15,7 +19,7 @@ def has_amount(units: Units) -> Flags:
 
 
 def counts_a_term(units: Units, matches: Matches) -> Floats:
-    """From 0 to 1: a number that is not money stands just before a term, as in "4,100 full-time employees"."""
+    """From 0 to 1: a number that is not money stands beside a term, as in "4,100 full-time employees"."""
     chars = units.chars
     starts, ends = chars.word_starts, chars.word_ends
     # Every group of digits in "$1,250.5" is a word, and only the first has the sign.
@@ -23,17 +27,23 @@ def counts_a_term(units: Units, matches: Matches) -> Floats:
     money = (chars.kinds[starts - 1] == MONEY) | (chars.kinds[starts - 2] == MONEY)
     in_prose = (chars.codes[ends] == ord(" ")) & (chars.kinds[ends + 1] == LOWER)
     counts = _amounts(chars) & in_prose & ~money[np.maximum.accumulate(np.arange(len(starts)) * ~carries_on)]
-    return _beside_terms(units, matches, starts[counts], 32, 0)
+    return _beside_terms(units, matches, starts[counts], 32, 26)
 
 
 def names_by_a_term(units: Units, matches: Matches) -> Floats:
-    """From 0 to 1: near a term stands a capitalized word, beside another, that the text never has in lower case."""
+    """From 0 to 1: near a term stand two capitalized words, and one of them is seldom written in lower case."""
     chars = units.chars
-    words, _, which, counts = vocabulary(chars)
     capital = chars.kinds[chars.word_starts] == UPPER
-    proper = (np.bincount(which, capital[words]) == counts) & (counts < _OWN_NAME)
-    names = words[proper[which] & (before(capital) | after(capital))[words]]
-    return _beside_terms(units, matches, chars.word_starts[names], 60, 60)
+    words = (capital & (before(capital) | after(capital)) & (chars.word_ends - chars.word_starts > 2)).nonzero()[0]
+    starts, terms = chars.word_starts[words], np.sort(matches.positions[matches.strengths > SYNONYM / 2])
+    words = words[
+        (count_between(terms, starts - _BESIDE, starts + _BESIDE) > 0) & ~np.isin(starts, terms, kind="table")
+    ]
+    starts, ends = chars.word_starts[words], chars.word_ends[words]
+    spelt = [chars.text[start:end].title() for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+    names = {word for word, n in Counter(spelt).items() if n < _OWN_NAME and not is_commoner(word.lower(), word)}
+    starts = starts[np.fromiter(map(names.__contains__, spelt), bool, len(spelt))]
+    return _beside_terms(units, matches, starts, _BESIDE, _BESIDE)
 
 
 def _amounts(chars: Characters) -> Flags:
@@ -42,12 +52,15 @@ def _amounts(chars: Characters) -> Flags:
     marked = (
         (chars.codes[starts - 1] == ord(".")) | (chars.kinds[starts - 1] == MONEY) | (chars.codes[ends] == ord("%"))
     )
-    amounts: Flags = (chars.kinds[starts] == DIGIT) & (ends - starts != 4) & ((ends - starts > 2) | marked)
+    year = (ends - starts == 4) & np.isin(chars.openings >> 5, _CENTURIES)
+    amounts: Flags = (chars.kinds[starts] == DIGIT) & (marked | (ends - starts > 2) & ~year)
     return amounts
 
 
 def _beside_terms(units: Units, matches: Matches, positions: Ints, back: int, ahead: int) -> Floats:
     near = count_between(positions, matches.positions - back, matches.positions + ahead) > 0
+    near &= matches.terms < len(matches.words)
+    strengths = matches.strengths[near] * np.take(matches.stress, matches.terms[near])
     strongest = np.zeros(len(units))
-    np.maximum.at(strongest, units.holding(matches.positions[near]), matches.strengths[near].astype(float))
+    np.maximum.at(strongest, units.holding(matches.positions[near]), strengths)
     return strongest

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +17,11 @@ Occurrences = tuple[Ints, Ints, Ints, Floats]  # terms, starts, ends and strengt
 
 _MOST_TERMS = 400
 _MOST_MEANINGS = 64
-_STEM = 7
+_JOINED = re.compile(r"\b([A-Za-z]{1,2}&[A-Za-z]{1,2})\b")  # "R&D" is one word
+_STEM = 6
 SYNONYM = 0.35  # what the closest of other words counts for, where the query's own word counts for 1
-_ASIDE = 0.6  # the stress on what follows the question, such as how to answer it, and on a guess at an abbreviation
+_ASIDE = 0.6  # the stress on what follows the question, such as how to answer it
+_GUESS = 0.35  # and on the single words behind an abbreviation
 _NEAR = 6  # the most characters between the two words of a pair: room for " of " or " and "
 
 
@@ -70,7 +72,8 @@ def _stems(words: Sequence[str]) -> list[str]:
 
 def _query_words(query: str) -> list[str]:
     words: list[str] = []
-    for word in content_words(query):
+    pieces = _JOINED.split(query)
+    for word in chain(*(content_words(piece) if at % 2 == 0 else [piece.upper()] for at, piece in enumerate(pieces))):
         if is_unspaced(word):
             words += word
         elif year := re.fullmatch(r"[a-z]{1,2}((?:19|20)\d\d)", word):  # FY2022
@@ -81,9 +84,15 @@ def _query_words(query: str) -> list[str]:
 
 
 def find_matches(chars: Characters, queries: Sequence[str], *, by_meaning: bool) -> Matches:
-    numbers, words, phrases, stress = _terms(queries, list(spelt_out(chars, " ".join(queries))))
+    expansions = list(spelt_out(chars, " ".join(queries))) if by_meaning else []
+    numbers, words, phrases, stress = _terms(queries, [phrase for _, phrase, _ in expansions])
     pairs = list(dict.fromkeys(pair for phrase in phrases for pair in pairwise(phrase)))[:_MOST_TERMS]
     found = [_find_words(chars, numbers), _find_ideographs(chars, numbers)]
+    joined = [(word, [m.end() for m in re.finditer(word, chars.text)]) for word in words if "&" in word]
+    for short, uses in (*joined, *((short, uses) for short, _, uses in expansions)):
+        if (term := numbers.get(_stems([short])[0])) is not None:
+            at = np.array(uses, np.intp)
+            found.append((np.full(len(at), term), at - 1, at, np.ones(len(at))))
     like = None
     # A name has no synonyms.
     names = {word.lower() for word in re.findall(r"(?<=[a-z,] )[A-Z][a-z]+", " ".join(queries[:1]))}
@@ -107,7 +116,7 @@ def find_matches(chars: Characters, queries: Sequence[str], *, by_meaning: bool)
     return Matches(
         words,
         pairs,
-        phrases,
+        phrases[: len(queries)],
         stress,
         np.concatenate((terms, paired[at])),
         np.concatenate((starts, starts[at])),
@@ -124,12 +133,12 @@ def _terms(
     words, phrases, stress = [], [], []
     for query in (*queries, *guesses):
         spelt, phrase = _query_words(query), []
-        asked = set() if query in guesses else set(_query_words("".join(re.split("[?？]", query)[:-1]) or query))
+        asked = set(_query_words("".join(re.split("[?？]", query)[:-1]) or query))
         for word, stem in zip(spelt, _stems(spelt), strict=True):
             if stem not in numbers and len(numbers) < _MOST_TERMS:
                 numbers[stem] = len(numbers)
                 words.append(word)
-                stress.append(1 if word in asked else _ASIDE)
+                stress.append(_GUESS if query in guesses else 1 if word in asked else _ASIDE)
             if stem in numbers:
                 phrase.append(numbers[stem])
         phrases.append(phrase)

@@ -20,7 +20,7 @@ from .terms import content_words, fold
 
 Vectors = NDArray[np.float32]
 
-_LONGEST_WORD = 24  # letters
+LONGEST_WORD = 24  # letters
 _FIRST_BYTE, _FIRST_PIECE = 3, 259  # token numbers
 _loading = threading.Lock()
 
@@ -43,11 +43,11 @@ def _model() -> tuple[tiktoken.Encoding, Flags, Vectors]:
     return encoding, opens, table.astype(np.float32)
 
 
-def word_vectors(words: Sequence[str]) -> Vectors:
-    """A row for each word. The more a word says, the longer its vector."""
+def word_vectors(words: str) -> Vectors:
+    """A row for each of the words, which are parted by single spaces. The more a word says, the longer its vector."""
     with _loading:
         encoding, opens, table = _model()
-    tokens = np.array(encoding.encode_ordinary("".join([" " + word[:_LONGEST_WORD] for word in words])), np.intp)
+    tokens = np.array(encoding.encode_ordinary(f" {words}" if words else ""), np.intp)
     starts = opens[tokens].nonzero()[0]
     pieces = np.diff(starts, append=len(tokens))
     vectors = table.take(tokens[starts], axis=0)
@@ -64,7 +64,10 @@ def norms(vectors: Vectors) -> Vectors:
 
 def similarity(query: str, texts: Sequence[str]) -> list[float]:
     """How close each short text is to the query in meaning: about 0 when unrelated or not English, and at most 1."""
-    words = ([word for word in map(fold, content_words(text)) if word.isascii()] for text in (query, *texts))
+    words = (
+        " ".join(word[:LONGEST_WORD] for word in map(fold, content_words(text)) if word.isascii())
+        for text in (query, *texts)
+    )
     sums = np.array([word_vectors(own).sum(0) for own in words])
     sums /= norms(sums)[:, None]
     return [float(cosine) for cosine in np.vecdot(sums[1:], sums[0])]

@@ -1,6 +1,5 @@
 """Filling a budget with the best units, each under the lines that make it readable, and marking the gaps."""
 
-from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -23,7 +22,7 @@ class Extract:
         self.units, self.places, self.budget, self.model = units, places, budget, model
         self.source = units.chars.text
         self._encode = encoding_for(model).encode_ordinary
-        self._picks: list[set[int]] = []
+        self._picks: list[tuple[int, set[int]]] = []  # each chosen unit, and all that came with it
         self._kept = {-1, len(units)}  # the text's two ends, beside which there is no gap
         self._seen: set[tuple[str, str]] = set()
         self._labels = {""}
@@ -65,7 +64,7 @@ class Extract:
             if (role == HEADING or self.source[end - 1] in ":：") and unit + 1 < len(self.units):
                 group |= {unit + 1, *self._head(self.units.tables.item(unit + 1))}  # it only introduces what follows
             group -= kept
-            if end - start < 10 * self._room + 40 and self._add(group):
+            if end - start < 10 * self._room + 40 and self._add(unit, group):
                 seen.add(identity)
                 misses = 0
             else:
@@ -82,18 +81,16 @@ class Extract:
                 return text, spans, size
             excess = size - self.budget
             while excess > 0 and self._picks:
-                for unit in self._picks.pop():
+                for unit in self._picks.pop()[1]:
                     self._kept.remove(unit)
                     excess -= len(self._encode(self.units.text(unit)))
 
     def best_first(self, spans: Sequence[Span], pinned: Sequence[Span]) -> list[Span]:
-        """The spans in the order in which their first units were chosen, so that a header precedes its row."""
-        starts = [start for start, _ in spans]
-        chosen = [
-            *(start for start, _ in pinned),
-            *(self.units.starts.item(unit) for pick in self._picks for unit in sorted(pick)),
-        ]
-        order = dict.fromkeys([*(bisect_right(starts, at) - 1 for at in chosen), *range(len(spans))])
+        """The spans in the order in which they were chosen. A heading or a header follows what it came with."""
+        units = [unit for chosen, group in self._picks for unit in (chosen, *group)]
+        chosen = [*(start for start, _ in pinned), *self.units.starts.take(units).tolist()]
+        holders = np.searchsorted([start for start, _ in spans], chosen, "right") - 1
+        order = dict.fromkeys([*holders.tolist(), *range(len(spans))])
         return [spans[index] for index in order if index >= 0]
 
     def last_resort(self, order: Ints) -> tuple[str, list[Span], int]:
@@ -153,7 +150,7 @@ class Extract:
             self._heads[table] = self.units.table_head(table)
         return self._heads[table]
 
-    def _add(self, group: set[int]) -> bool:
+    def _add(self, chosen: int, group: set[int]) -> bool:
         source, kept, cost = self.source, self._kept, 0
         labels: set[str] = set()
         for unit in group:
@@ -173,7 +170,7 @@ class Extract:
             return False
         self._room -= cost
         self._labels |= labels
-        self._picks.append(group)
+        self._picks.append((chosen, group))
         return True
 
     def _runs(self, kept: Sequence[int]) -> Iterator[Span]:

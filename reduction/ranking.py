@@ -46,7 +46,7 @@ def relevance(units: Units, matches: Matches, objective: str, budget: int, model
 def is_answered(units: Units, matches: Matches, best: Ints, model: str) -> bool:
     """Whether enough of some query's words, or of words like them, stand together at one of the `best` units."""
     weights = query_weights(matches, model, SIGNALS)
-    strengths = np.where(matches.strengths == 1, 1, matches.strengths / SYNONYM)
+    strengths = np.clip(2 * matches.strengths / SYNONYM - 0.25, 0, 1)  # a faint likeness is chance
     holders = units.holding(matches.positions)
     members = np.zeros((len(matches.phrases), len(weights)))
     for row, phrase in zip(members, matches.phrases, strict=True):
@@ -113,7 +113,8 @@ def _with_groups(units: Units, scores: Floats, budget: int) -> Floats:
     rows = np.bincount(units.groups())
     firsts = rows.cumsum() - rows
     sizes = np.add.reduceat(units.sizes, firsts)
-    pull = np.select([units.tables[firsts] < 0, sizes <= _WHOLE_TABLE * budget, rows <= LONG_TABLE], [0.2, 0.95, 0.6])
-    best = np.maximum.reduceat(scores, firsts).repeat(rows)
-    drawn: Floats = scores + min(SIGNALS.groups, 1) * pull.repeat(rows) * (best - scores)
+    pull = np.select([units.tables[firsts] < 0, sizes <= _WHOLE_TABLE * budget, rows <= LONG_TABLE], [0.3, 1, 0.8])
+    # They stop short of the best, so that a rival table's own best row still comes before them.
+    best = 0.85 * np.maximum.reduceat(scores, firsts).repeat(rows)
+    drawn: Floats = scores + min(SIGNALS.groups, 1) * pull.repeat(rows) * np.maximum(best - scores, 0)
     return drawn

@@ -1,20 +1,21 @@
 """What a text says in other words than the query's: near synonyms, and the phrases behind abbreviations."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from heapq import nlargest
 
 import numpy as np
 
 from .characters import UPPER, Characters, Floats, Ints
-from .meaning import norms, word_vectors
+from .meaning import LONGEST_WORD, norms, similarity, word_vectors
 from .terms import content_words
+from .tokens import encoding_for
 
 _UNRELATED, _SAME = 0.18, 0.8  # cosines
 _MOST_WORDS = 30_000  # more distinct words than this are identifiers, and the rarest are left out
 _MOST_ABBREVIATIONS = 8
-_ABBREVIATION = re.compile(r"\b(?:[A-Z]{3,5}|[A-Z]{1,2}&[A-Z]{1,2})(?=s?\b)", re.ASCII)
+_SHORT_WORD = re.compile(r"\b(?:[A-Za-z]{1,2}&[A-Za-z]{1,2}\b|[A-Z]{3,5}(?=s?\b)|[a-z]{3,4}\b)", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,9 @@ class Likeness:
 
 def likeness(chars: Characters, query: Sequence[str]) -> Likeness:
     """Each distinct word is looked up once, so the cost grows with the vocabulary and not with the text."""
-    words, firsts, which, counts = vocabulary(chars)
-    spans = zip(chars.word_starts[firsts].tolist(), chars.word_ends[firsts].tolist(), strict=True)
-    vectors, asked = word_vectors([chars.text[start:end].lower() for start, end in spans]), word_vectors(query)
+    words, firsts, which, counts = _vocabulary(chars)
+    vectors = word_vectors(_spelt(chars, firsts))
+    asked = word_vectors(" ".join(word[:LONGEST_WORD] for word in query))
     products, lengths = np.vecdot(vectors[:, None], asked), norms(vectors)  # `@` would start BLAS threads
     cosines = products / norms(asked)
     closeness = np.clip((cosines.max(1) / lengths - _UNRELATED) / (_SAME - _UNRELATED), 0, 1)
@@ -41,7 +42,7 @@ def likeness(chars: Characters, query: Sequence[str]) -> Likeness:
     return Likeness(words, *(column[which] for column in columns))
 
 
-def vocabulary(chars: Characters) -> tuple[Ints, Ints, Ints, Ints]:
+def _vocabulary(chars: Characters) -> tuple[Ints, Ints, Ints, Ints]:
     """The Latin words of three letters or more, one of each distinct word, which of those each is, and their counts."""
     sizes, starts = chars.word_ends - chars.word_starts, chars.word_starts
     words = ((sizes > 2) & (chars.kinds.take(starts) >= UPPER) & (chars.codes.take(starts) < 128)).nonzero()[0]
@@ -60,21 +61,56 @@ def vocabulary(chars: Characters) -> tuple[Ints, Ints, Ints, Ints]:
     return words, examples, which, counts
 
 
-def spelt_out(chars: Characters, query: str) -> Iterator[str]:
-    """For each abbreviation, a phrase with its initials that the text defines, repeats or capitalizes."""
-    for short in list(dict.fromkeys(_ABBREVIATION.findall(query)))[:_MOST_ABBREVIATIONS]:
-        initials, letters = chars.openings >> 10, short.replace("&", "A")
-        at = (initials[: 1 - len(letters)] == ord(letters[0]) & 31).nonzero()[0]
-        for place, letter in enumerate(letters[1:], 1):
-            at = at[initials[at + place] == ord(letter) & 31]
-        shape = re.compile(r",?[\s-]".join("and" if letter == "&" else f"{letter}[a-z]+" for letter in short), re.I)
-        votes: Counter[str] = Counter()
-        for start, end in zip(chars.word_starts[at], chars.word_ends[at + len(letters) - 1], strict=True):
-            if shape.fullmatch(phrase := chars.text[start:end]):
-                defined = short in chars.text[end : end + 10]
-                votes[" ".join(phrase.lower().split())] += 1 + phrase.istitle() + 9 * defined
-        for phrase, count in votes.most_common(5):
-            words = content_words(phrase)
-            if count > 1 and len(words) > 1 and phrase.startswith(words[0]) and phrase.endswith(words[-1]):
-                yield phrase
-                break
+def _spelt(chars: Characters, words: Ints) -> str:
+    """The words in lower case, with a space between them."""
+    starts = chars.word_starts[words]
+    sizes = np.minimum(chars.word_ends[words] - starts, LONGEST_WORD) + 1
+    ends = sizes.cumsum()
+    codes = chars.codes.take(np.arange(sizes.sum()) + (starts - ends + sizes).repeat(sizes))
+    codes[ends - 1] = ord(" ")
+    return codes[:-1].tobytes().decode("utf-32-le").lower()
+
+
+def spelt_out(chars: Characters, query: str) -> Iterator[tuple[str, str, list[int]]]:
+    """Each abbreviation of the query that the text spells out, its phrase, and where each use of the phrase ends."""
+    shorts = dict.fromkeys(word.upper() for word in _SHORT_WORD.findall(query) if _is_abbreviation(word))
+    for short in list(shorts)[:_MOST_ABBREVIATIONS]:
+        uses = _with_initials(chars, short)
+        # Many phrases have the initials by chance. The right one is defined, capitalized, repeated or alike in meaning.
+        votes = {
+            phrase: sum(1 + chars.text[a:b].istitle() + 9 * (short in chars.text[b : b + 10]) for a, b in spans)
+            for phrase, spans in uses.items()
+        }
+        likely = [phrase for phrase in nlargest(20, votes, key=votes.__getitem__) if _is_term(phrase)]
+        for phrase, alike in zip(likely, similarity(short, likely), strict=True):
+            votes[phrase] += 3 * (alike > 0.3)
+        if likely and votes[phrase := max(likely, key=votes.__getitem__)] > 1:
+            yield short, phrase, [end for _, end in uses[phrase]]
+
+
+def is_commoner(form: str, other: str) -> bool:
+    """Whether the tokenizer's table has one spelling before another, as it has "CEO" before "ceo"."""
+    first, second = (encoding_for("").encode_ordinary(f" {word[:40]}") for word in (form, other))
+    return (len(first), first) <= (len(second), second)
+
+
+def _is_abbreviation(word: str) -> bool:
+    return "&" in word or is_commoner(word.upper(), word)
+
+
+def _is_term(phrase: str) -> bool:
+    words = content_words(phrase)
+    return len(words) > 1 and phrase.startswith(words[0]) and phrase.endswith(words[-1])
+
+
+def _with_initials(chars: Characters, short: str) -> dict[str, list[tuple[int, int]]]:
+    initials, letters = chars.openings >> 10, short.replace("&", "A")
+    at = (initials[: 1 - len(letters)] == ord(letters[0]) & 31).nonzero()[0]
+    for place, letter in enumerate(letters[1:], 1):
+        at = at[initials[at + place] == ord(letter) & 31]
+    shape = re.compile(r",?[\s-]".join("and" if letter == "&" else f"{letter}[a-z]+" for letter in short), re.I)
+    uses: dict[str, list[tuple[int, int]]] = {}
+    for start, end in zip(chars.word_starts[at].tolist(), chars.word_ends[at + len(letters) - 1].tolist(), strict=True):
+        if shape.fullmatch(chars.text, start, end):
+            uses.setdefault(" ".join(chars.text[start:end].lower().split()), []).append((start, end))
+    return uses

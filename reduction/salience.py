@@ -7,6 +7,7 @@ from .lines import HEADING, ROW, TURN
 from .units import SAME_LINE, Units
 
 _STRETCH = 170  # tokens of the budget for each stretch of the text that a summary must touch
+_TOP = 1200  # characters
 _MONEY_AFTER = np.array([ord(unit) for unit in "元亿万€"])
 _PLACES = np.arange(1, 9)
 
@@ -14,8 +15,12 @@ _PLACES = np.arange(1, 9)
 def summary_scores(units: Units, figures: float) -> Floats:
     """How much each unit would add to a summary of the whole text."""
     prose = units.roles != ROW
+    amounts = _amounts(units)
+    # A line at the very top that gives a figure is a headline, which is the author's own summary.
+    headlines = (amounts > 0) & units.fragments & (units.words > 2) & (units.starts < _TOP)
     scores: Floats = (
-        figures * _amounts(units) * np.where(prose, 1, 0.2) * np.where(units.fragments, 0.5, 1)
+        6 * headlines
+        + figures * amounts * np.where(prose, 1, 0.2) * np.where(units.fragments, 0.5, 1)
         + _centrality(units)
         + 0.3 * (units.breaks != SAME_LINE) * prose
         + np.exp(-6 * units.starts / units.ends[-1])

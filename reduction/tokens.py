@@ -5,7 +5,7 @@ import re
 import threading
 from binascii import a2b_base64
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import accumulate
 
@@ -34,6 +34,7 @@ _counts: dict[tuple[str, int, int], int] = {}
 MAX_CHARACTERS = 50_000_000
 
 
+@lru_cache(64)
 def encoding_for(model: str) -> tiktoken.Encoding:
     """The model's tokenizer, or o200k_base when its table is unknown or not bundled."""
     try:
