@@ -18,6 +18,7 @@ Occurrences = tuple[Ints, Ints, Ints, Floats]  # terms, starts, ends and strengt
 _MOST_TERMS = 400
 _MOST_MEANINGS = 64
 _JOINED = re.compile(r"\b([A-Za-z]{1,2}&[A-Za-z]{1,2})\b")  # "R&D" is one word
+PLAIN_QUESTION = 4  # words
 _STEM = 6
 SYNONYM = 0.35  # what the closest of other words counts for, where the query's own word counts for 1
 _ASIDE = 0.6  # the stress on what follows the question, such as how to answer it
@@ -99,7 +100,9 @@ def find_matches(chars: Characters, queries: Sequence[str], *, by_meaning: bool)
     common = [
         n for n, word in enumerate(words) if len(word) > 2 and word.isascii() and word.isalpha() and word not in names
     ]
-    if by_meaning and common:
+    # A long query that the text has word for word gains nothing from synonyms, and they are the slowest step.
+    verbatim = len(words) > PLAIN_QUESTION and set(common).issubset(found[0][0].tolist())
+    if by_meaning and common and not verbatim:
         like = likeness(chars, [words[number] for number in common[:_MOST_MEANINGS]])
         close = like.closeness.nonzero()[0]
         at, nearest = like.words[close], np.array(common)[like.nearest[close]]

@@ -7,7 +7,7 @@ from .boilerplate import boilerplate
 from .characters import Floats, Ints
 from .cues import counts_a_term, has_amount, names_by_a_term
 from .lines import HEADING, PROSE, ROW
-from .matching import SYNONYM, Matches
+from .matching import PLAIN_QUESTION, SYNONYM, Matches
 from .related import Likeness
 from .salience import main_tables
 from .signals import Signals
@@ -17,7 +17,6 @@ from .units import Units
 SIGNALS = Signals()
 
 _WHOLE_TABLE = 0.8  # characters for each token of the budget: a table that takes about a quarter of it stays whole
-_PLAIN_QUESTION = 4  # words
 _SECTION = 1500  # characters over which a heading's hold on its text falls to a third
 _REACH = 300  # characters on either side of a unit in which the query's words count as being together
 _ENOUGH_SHARE, _ENOUGH_WEIGHT = 0.5, 1.5
@@ -27,9 +26,9 @@ def relevance(units: Units, matches: Matches, objective: str, budget: int, model
     """Each unit's score, from 0 to 1. A `brief` extract is to be read as the answer itself."""
     quantity, talk = asks_for_quantity(objective), units.is_talk()
     close, wide = bm25(units, matches, query_weights(matches, model, SIGNALS), SIGNALS)
-    body = 1 - SIGNALS.boilerplate * boilerplate(units)
+    body = 1.0 if talk else 1 - SIGNALS.boilerplate * boilerplate(units)
     early = np.exp(-10 * units.starts / units.ends[-1]) * ((units.roles == PROSE) & ~units.fragments & (body == 1))
-    early *= SIGNALS.opening * (len(matches.words) <= _PLAIN_QUESTION)
+    early *= SIGNALS.opening * (len(matches.words) <= PLAIN_QUESTION)
     # What was said on a subject is a stretch of talk, in which no sentence stands out.
     scores = scaled(close * (0.3 if talk else 1) + wide + early)
     if matches.likeness and not (quantity or talk):

@@ -7,7 +7,7 @@ from heapq import nlargest
 
 import numpy as np
 
-from .characters import UPPER, Characters, Floats, Ints
+from .characters import SPACE, UPPER, Characters, Floats, Ints
 from .meaning import LONGEST_WORD, norms, similarity, word_vectors
 from .terms import content_words
 from .tokens import encoding_for
@@ -43,22 +43,25 @@ def likeness(chars: Characters, query: Sequence[str]) -> Likeness:
 
 
 def _vocabulary(chars: Characters) -> tuple[Ints, Ints, Ints, Ints]:
-    """The Latin words of three letters or more, one of each distinct word, which of those each is, and their counts."""
+    """The Latin words worth looking up, one of each distinct word, which of those each is, and their counts."""
     sizes, starts = chars.word_ends - chars.word_starts, chars.word_starts
     words = ((sizes > 2) & (chars.kinds.take(starts) >= UPPER) & (chars.codes.take(starts) < 128)).nonzero()[0]
+    starts, sizes = starts[words], sizes[words].astype(np.uint64)
     # A word is told by its length and its first eight letters, which are read as one number.
     letters = np.append(chars.codes.astype(np.uint8) | 32, np.zeros(8, np.uint8))
     eights = np.ndarray(len(chars.codes), "<u8", letters, strides=(1,))
-    lengths = sizes[words].astype(np.uint64)
-    keys = (eights[starts[words]] << (64 - 8 * np.minimum(lengths, 8))) + lengths
+    keys = (eights[starts] << (64 - 8 * np.minimum(sizes, 8))) + sizes
     _, which, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    if len(counts) > _MOST_WORDS:
-        common = np.isin(which, np.argsort(-counts, kind="stable")[:_MOST_WORDS])
-        words = words[common]
-        _, which, counts = np.unique(keys[common], return_inverse=True, return_counts=True)
     examples = np.empty(len(counts), np.intp)
     examples[which] = words
-    return words, examples, which, counts
+
+    # Passing names are many, slow to look up and without synonyms. They have a capital in mid-sentence.
+    named = (chars.kinds[starts] == UPPER) & (chars.kinds[starts - 1] == SPACE) & (chars.kinds[starts - 2] >= UPPER)
+    wanted = (counts > 2) | (np.bincount(which, named) < counts)
+    if len(counts) > _MOST_WORDS:
+        wanted[np.argsort(-counts, kind="stable")[_MOST_WORDS:]] = False
+    kept = wanted[which]
+    return words[kept], examples[wanted], (wanted.cumsum() - 1)[which[kept]], counts[wanted]
 
 
 def _spelt(chars: Characters, words: Ints) -> str:
