@@ -150,6 +150,17 @@ def test_a_chinese_query_that_names_several_subjects_covers_each(store, write):
     assert [count for count in staff.values() if count not in found.text] == []
 
 
+def test_a_name_made_of_common_words_does_not_claim_the_documents_that_use_them(store, write):
+    usage = "".join(f"In general, rule {number} is for general use.\n\n" for number in range(150))
+    store.ingest([write(f"memo{number}.txt", "Nothing of note.") for number in range(20)])
+    store.ingest([write("generalfoods.txt", "General Foods bakes. " * 9 + f"{FILLER}We have 310 employees.")])
+    store.ingest([write("1.txt", f"Corvane Ltd, a rival of General Foods.\n\n{usage}Corvane has 517 employees.")])
+    store.ingest([write("2.txt", usage + LOUD)])
+    text = store.search("How many employees do General Foods and Corvane have?", budget=500).text
+    assert "310 employees" in text
+    assert "517 employees" in text
+
+
 def test_a_subject_does_not_hide_an_answer_in_another_document(store, write):
     store.ingest([write("lisbon.txt", f"Lisbon office.\n\n{FILLER}"), write("a.txt", "Hotel allowance: 140 a night.")])
     store.ingest([write("b.txt", f"{FILLER}A shift in Lisbon ended with a fire.\n\n{FILLER}")])

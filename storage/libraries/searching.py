@@ -102,7 +102,8 @@ class Search:
         mentioning = frozenset().union(
             *(corpus.mentioning(subject.words) - subject.documents for subject in certain if subject.words)
         )
-        return _SAID_ELSEWHERE * bool(mentioning), mentioning
+        # One of two subjects may be asked what it says of the other. More than two are a list.
+        return _SAID_ELSEWHERE * len(certain) if mentioning and len(certain) <= 2 else 0, mentioning
 
     def _matches(self, objective: str, documents: Documents | None) -> list[Excerpt]:
         budget = self.budget // len(self.queries)
