@@ -1,8 +1,9 @@
 """`chat`: a conversation on one thread."""
 
 import sys
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -120,12 +121,22 @@ def _typed(gauge: Callable[[], str]) -> Iterator[str]:
 
 
 def _piped() -> Iterator[str | InputError]:
-    from ..readers import decode, limits
+    from ..readers import limits
 
     for number, line in enumerate(iter(lambda: sys.stdin.buffer.readline(limits.FILE_BYTES + 1), b""), 1):
         if len(line) > limits.FILE_BYTES:
             raise InputError(f"Line {number} is over {limits.FILE_BYTES:,} bytes. Give one turn a line.")
-        try:
-            yield decode(line) if line.strip() else ""
-        except InputError:
-            yield InputError(f"Line {number} is not text in a known encoding, and was left out. Send it as UTF-8.")
+        if line := line.removeprefix(BOM_UTF8).strip():
+            yield _text(line) or InputError(f"Line {number} is not text, and was left out. Send it as UTF-8.")
+
+
+def _text(line: bytes) -> str | None:
+    """A line is too short to tell a rarer encoding from damage."""
+    from ..readers import decode
+
+    with suppress(UnicodeError):
+        return line.decode()
+    with suppress(InputError):
+        if line in ((text := decode(line)).encode("gbk", "replace"), text.encode("cp1252", "replace")):
+            return text
+    return None

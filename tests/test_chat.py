@@ -41,9 +41,9 @@ def test_a_failed_turn_is_reported_and_the_chat_goes_on(chat, server):
 
 
 def test_a_line_that_is_not_text_is_refused_and_the_chat_goes_on(chat, server):
-    lines = b"First\n" + b"\x81\x00\xff\x01\x02" * 9 + b"\nThird\n"
+    lines = b"First\n" + b"\x81\x00\xff\x01\x02" * 9 + "\n第三个问题是什么\n".encode("gbk")
     ended = chat(SimpleNamespace(encode=lambda: lines))
-    assert [seen.last for seen in server.requests] == ["First", "Third"]
+    assert [seen.last for seen in server.requests] == ["First", "第三个问题是什么"]
     assert ended.status == 1 and "Line 2 is not text" in ended.err
 
 
