@@ -1,8 +1,9 @@
 """The engine's own time through each interface, at sizes from a page to 10 MB.
 
-    python benchmarks/speed.py [startup] [baseline] [interfaces] [growth]
+    python benchmarks/speed.py [startup] [whole_run] [baseline] [interfaces] [growth]
 
 Texts come from a seed. The model is a loopback server in another process, which replies at once. Each time is a median.
+`whole_run` reads `files/apple_2022_10k.pdf` from the folder that PUBLIC_DATA names.
 """
 
 import asyncio
@@ -82,6 +83,28 @@ def startup(url):
     ):
         seconds = median(lambda _, words=words: command(ROOT / "run.py", *words.split()))
         print(f"| `{words}` | {seconds:.2f} | {seconds / imports:.0%} |")
+
+
+def whole_run(url):
+    """The commands take turns, so that a busy machine slows them alike. Each run has a new home, and so no cache."""
+    if "PUBLIC_DATA" not in os.environ:
+        return print("Set PUBLIC_DATA to time a whole run.")
+    pdf = Path(os.environ["PUBLIC_DATA"], "files/apple_2022_10k.pdf")
+    run = [ROOT / "run.py", "run", "What drove Services net sales growth in 2022?", "-f", pdf]
+    jobs = {
+        "Importing LangGraph and langchain-openai": ["-c", "import langgraph.graph, langchain_openai"],
+        "`run`, instant replies": [*run, "--base-url", url, "--summarizer-model", "gpt-6-luna"],
+        "`run`, no model": run,
+    }
+    seconds = {name: [] for name in jobs}
+    for _, name in itertools.product(range(8), jobs):
+        os.environ["CONTEXT_ENGINE_HOME"], started = tempfile.mkdtemp(dir=Path.cwd()), time.perf_counter()
+        command(*jobs[name])
+        seconds[name].append(time.perf_counter() - started)
+    medians = [statistics.median(times[1:]) for times in seconds.values()]
+    print("| Apple's 10-K as a PDF | Seconds | Of the import |\n|---|--:|--:|")
+    for name, taken in zip(jobs, medians, strict=True):
+        print(f"| {name} | {taken:.2f} | {taken / medians[0]:.2f} |")
 
 
 def baseline(url):
@@ -169,7 +192,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         os.environ["CONTEXT_ENGINE_HOME"] = folder
-        for section in (startup, baseline, interfaces, growth):
+        for section in (startup, whole_run, baseline, interfaces, growth):
             if section.__name__ in sys.argv or not sys.argv[1:]:
                 section(url)
                 print(flush=True)

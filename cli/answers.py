@@ -1,7 +1,6 @@
-"""A run's answer for a person to read, with its citations as numbered notes. What is piped stays as it is."""
+"""A run's answer for a person to read, with its citations as numbered notes."""
 
 import re
-import sys
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ from ..core.footnotes import Segment, footnoted, leaves
 from ..core.trace import ExecutionTrace
 from .display import console, put
 from .markdown import MarkdownBlock, Words, blocks, literal
-from .output import harmless, show, show_json
+from .output import harmless
 
 _STYLES = {"strong": "bold", "em": "italic", "code": "cyan"}
 _DOUBTED = "[?]"
@@ -51,9 +50,7 @@ def annotated(trace: ExecutionTrace) -> tuple[str, list[Footnote]]:
     return re.sub(r"\| ?((?:\[\d+\])+)$", r"\1 |", harmless(text), flags=re.MULTILINE), notes
 
 
-def show_answer(trace: ExecutionTrace) -> None:
-    if not sys.stdout.isatty():
-        return show(trace.output) if isinstance(trace.output, str) else show_json(trace.output)
+def lay_out(trace: ExecutionTrace) -> None:
     text, notes = annotated(trace)
     shown: list[RenderableType] = []
     before = None
@@ -66,7 +63,7 @@ def show_answer(trace: ExecutionTrace) -> None:
         quote = quote if len(quote) <= _QUOTE_SHOWN else f"{quote[:_QUOTE_SHOWN]}…"
         words = Text.assemble(harmless(about), (harmless(quote and f"\n“{quote}”"), "dim"))
         shown.append(_hanging(mark, 0, words))
-    return put(console(stderr=False), *shown)
+    put(console(stderr=False), *shown)
 
 
 def _marks(numbers: Iterable[int]) -> str:

@@ -10,7 +10,7 @@ import typer
 
 from ..core.errors import InputError
 from .options import AsJson, Fields, Files, Plan, Schema, Thread, run_arguments, with_settings
-from .output import note, show, show_json
+from .output import note, show, show_answer, show_json
 
 if TYPE_CHECKING:
     from ..core.result import Result
@@ -87,7 +87,6 @@ class Gauge:
 
 def _turn(engine: "Engine", line: str, as_json: bool, **arguments: Any) -> "Result":
     """The answer shows as it is written. On a terminal, its finished form then takes that draft's place."""
-    from .answers import show_answer
     from .display import Draft
 
     is_plain = not as_json and not sys.stdout.isatty()

@@ -3,7 +3,10 @@
 import json
 import re
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ..core.trace import ExecutionTrace
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 
@@ -19,6 +22,18 @@ def show(text: object, end: str = "\n") -> None:
 
 def show_json(value: Any, indent: int | None = 2) -> None:
     show(json.dumps(value, ensure_ascii=False, indent=indent, default=str))
+
+
+def show_answer(trace: "ExecutionTrace") -> None:
+    """What is piped stays as it is."""
+    if sys.stdout.isatty():
+        from .answers import lay_out
+
+        lay_out(trace)
+    elif isinstance(trace.output, str):
+        show(trace.output)
+    else:
+        show_json(trace.output)
 
 
 def note(text: object) -> None:

@@ -1,5 +1,6 @@
 """Commands that run the graph once: the example, `run` and `resume`."""
 
+import gc
 import json
 from collections.abc import Callable
 from pathlib import Path
@@ -10,7 +11,7 @@ import typer
 from ..core.commands import resume_command
 from ..core.errors import ContextEngineError, InputError
 from .options import AsJson, Fields, Files, Out, Plan, Schema, Thread, run_arguments, stands_alone, with_settings
-from .output import note, show_json
+from .output import note, show_answer, show_json
 from .saving import check_out, save
 
 if TYPE_CHECKING:
@@ -97,17 +98,20 @@ def resume(
 
 
 def _run(goal: str, arguments: dict[str, Any], settings: dict[str, Any], progress: "Progress") -> "Result":
+    from .ahead import read_ahead
+
+    files = read_ahead(arguments["files"], settings)
     from ..engine import Engine
 
     with Engine(**settings) as engine:
         progress.thread = engine.settings.thread_name()
-        return engine.run(goal, thread=progress.thread, on_event=progress, **arguments)
+        return engine.run(goal, thread=progress.thread, on_event=progress, **arguments | {"files": files()})
 
 
 def _report(
     work: Callable[["Progress"], "Result"], as_json: bool, out: Path | None = None, steps_last: bool = False
 ) -> None:
-    from .answers import show_answer
+    gc.set_threshold(2_000_000)  # the imports leave no garbage, and one run leaves little before the process ends
     from .display import Progress, console, receipt, step_line
 
     progress = Progress(quiet=steps_last)

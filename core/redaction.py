@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import cycle
 
-from langchain.agents.middleware.pii import detect_email, detect_ip
-
 from .material import storable
 
 # LangChain's detectors rely on `\b`, which finds no edge between a Chinese character and a letter or a digit, and
@@ -63,6 +61,8 @@ def outside_personal_data(text: str, at: int) -> int:
 
 
 def _findings(text: str) -> Iterator[tuple[int, int, str]]:
+    from langchain.agents.middleware.pii import detect_email, detect_ip  # loads all of `langchain.agents`
+
     text = _JSON_ESCAPE.sub(lambda escape: " " * len(escape[0]), text if text.isascii() else text.translate(_plain()))
     for match in _EMAIL.finditer(text) if "@" in text else ():
         start = max(match.start(), text.index("@", match.start()) - 64)

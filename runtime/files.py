@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,21 @@ from ..reduction.tokens import check_limits
 from ..storage.archive import Archive
 from ..storage.namespace import digest
 
-Files = Sequence[str | Path | Document]
+
+@dataclass(frozen=True)
+class Reading:
+    """A file that has been read, and not yet stored."""
+
+    document: Document
+    path: Path | None = None
+    key: str = ""  # to store it under, if it is new
+
+    @property
+    def name(self) -> str:
+        return self.document.name
+
+
+Files = Sequence[str | Path | Document | Reading]
 
 
 class Attachments:
@@ -32,12 +46,14 @@ class Attachments:
         self._unreadable: list[str] = []
         given = [files] if isinstance(files, str | Path | Document) else files
         found = dict.fromkeys(
-            f for each in given for f in ([each] if isinstance(each, Document) else find([each], folders))
+            f for each in given for f in (find([each], folders) if isinstance(each, str | Path) else [each])
         )
         names = Counter(file.name for file in found)
         for file in found:
             try:
-                document, key = (file, "") if isinstance(file, Document) else self._read(file)
+                read = reading(file, archive) if isinstance(file, Path) else file
+                read = Reading(read) if isinstance(read, Document) else read
+                document = read.document
                 check_limits(document.text)
                 if not document.text.strip():
                     raise InputError(f"{document.name} is empty. Attach a document with text.")
@@ -46,9 +62,9 @@ class Attachments:
                     raise
                 self._unreadable.append(str(error))
                 continue
-            if isinstance(file, Path) and names[file.name] > 1:
-                document = replace(document, name=f"{file.absolute().parent.name}/{document.name}")
-            self._documents.append((document, key))
+            if read.path and names[file.name] > 1:
+                document = replace(document, name=f"{read.path.absolute().parent.name}/{document.name}")
+            self._documents.append((document, read.key))
         if self._unreadable and not self._documents:
             raise InputError(self._unreadable[0])
 
@@ -57,12 +73,13 @@ class Attachments:
         sources = [self._archive.add_source(document, reading=key) for document, key in self._documents]
         return [*({"id": source.id} for source in sources), *({"unreadable": why} for why in self._unreadable)]
 
-    def _read(self, path: Path) -> tuple[Document, str]:
-        """A file that this user has attached before is not read or recognised again."""
-        try:
-            data = load(path)
-        except InputError as error:
-            raise InputError(f"Cannot read {printable(str(path))}: {error}") from None
-        key = digest(hashlib.sha256(data).hexdigest(), path.name, str((readers.VERSION, readers.can_recognise())))
-        known = self._archive.reading(key)
-        return (known, "") if known else (readers.read_bytes(data, str(path)), key)
+
+def reading(path: Path, archive: Archive) -> Reading:
+    """A file that this user has attached before is not read or recognised again."""
+    try:
+        data = load(path)
+    except InputError as error:
+        raise InputError(f"Cannot read {printable(str(path))}: {error}") from None
+    key = digest(hashlib.sha256(data).hexdigest(), path.name, str((readers.VERSION, readers.can_recognise())))
+    known = archive.reading(key)
+    return Reading(known, path) if known else Reading(readers.read_bytes(data, str(path)), path, key)

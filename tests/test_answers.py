@@ -16,8 +16,8 @@ from scripted import WRITE, failure
 from texts import FACT
 
 from context_engine import Result
-from context_engine.cli.answers import show_answer
 from context_engine.cli.markdown import blocks, inert
+from context_engine.cli.output import show_answer
 from context_engine.cli.saving import save
 from context_engine.core.settings import Options
 from context_engine.core.trace import Citation, Doubt, ExecutionTrace

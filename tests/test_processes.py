@@ -1,6 +1,7 @@
 """The product as separate processes: killed, installed, and served by Studio."""
 
 import json
+import multiprocessing
 import os
 import re
 import runpy
@@ -151,3 +152,37 @@ def test_the_service_example_streams_a_cited_answer_to_an_upload_and_keeps_users
     assert (events[0]["kind"], events[-1]["kind"]) == ("plan", "result")
     assert FACT in "".join(event["text"] for event in events if event["kind"] == "token")
     assert any(FACT in cited["quote"] for cited in events[-1]["citations"])
+
+
+READS = """
+import os, sys
+from context_engine import readers
+from context_engine.cli import main
+
+parent, read_bytes = os.getpid(), readers.read_bytes
+
+def telling(data, name):
+    print("READ", name, "here" if os.getpid() == parent else "ahead", file=sys.stderr, flush=True)
+    if name == "fatal.txt" and os.getpid() != parent:
+        os._exit(1)
+    return read_bytes(data, name)
+
+readers.read_bytes = telling
+try:
+    main()
+finally:
+    print("AGENTS", "langchain.agents" in sys.modules, file=sys.stderr)
+"""
+
+
+@pytest.mark.skipif(multiprocessing.get_start_method() != "fork", reason="watches the reader through a fork")
+def test_a_large_file_is_read_beside_the_imports_and_only_once_and_no_model_loads_no_agents():
+    def said(name):
+        command = [sys.executable, "-c", READS, "run", "When was the contract signed?", "-f", name]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+        assert FACT in done.stdout and "AGENTS False" in done.stderr, done.stderr
+        return re.findall(r"READ \S+ (\w+)", done.stderr)
+
+    for name in ("r.txt", "fatal.txt"):
+        Path(name).write_text(report(40_000))
+    assert (said("r.txt"), said("r.txt"), said("fatal.txt")) == (["ahead"], [], ["ahead", "here"])

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Annotated, Any, NamedTuple, NotRequired, Optional, Required, get_args, get_origin, get_type_hints
 
-from langchain.agents.middleware import AgentState
 from langgraph.channels import EphemeralValue, UntrackedValue
 
 from ...core.errors import InputError
@@ -23,6 +22,8 @@ def own_fields(schemas: Iterable[type]) -> dict[str, Field]:
     """Each lasting field that the schemas add to LangChain's agent state."""
     fields = {}
     for schema in schemas:
+        from langchain.agents.middleware import AgentState  # slow, and an engine with no schemas never needs it
+
         for name, hint in get_type_hints(schema, include_extras=True).items():
             kind, notes = _unwrapped(hint)
             if name in AgentState.__annotations__ or EphemeralValue in notes or UntrackedValue in notes:
