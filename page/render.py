@@ -22,7 +22,7 @@ from .sources import SourceView
 _HERE = Path(__file__).parent
 
 
-class _Reading(NamedTuple):
+class _Passages(NamedTuple):
     """The passages of one source that a request held."""
 
     view: SourceView
@@ -60,9 +60,9 @@ def render(trace: ExecutionTrace, sources: Mapping[str, Material], *, is_last: b
     )
 
 
-def _readings(call: Call, views: Mapping[str, SourceView]) -> Iterator[_Reading]:
+def _readings(call: Call, views: Mapping[str, SourceView]) -> Iterator[_Passages]:
     for source in dict.fromkeys(span.source for span in call.read if span.source in views):
-        yield _Reading(views[source], views[source].own(call.read))
+        yield _Passages(views[source], views[source].own(call.read))
 
 
 @cache

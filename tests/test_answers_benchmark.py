@@ -27,14 +27,16 @@ def test_it_answers_with_both_sides_grades_blind_and_repeats_nothing(server, tmp
         if "Grade each" in seen.text:
             right = {letter: text == "Halvern." for letter, text in re.findall(r"Answer (.): (.*)", seen.last)}
             return {"right": right, "citations": [True] * seen.last.count("\nQuote: ")}
-        return "Unknown." if "<excerpts>" in seen.last else "Halvern."
+        return "Unknown." if "<excerpts>" in seen.last else "Halvern[#2]."
 
     server.planner, server.answer = WRITE, reply
     common = [str(tmp_path), "--questions", "financebench=9", "--base-url", server.url]
     main([*common, "--only", "bm25"])
     assert len(server.requests) == 6
     main([*common, "--judge-url", server.url])
-    assert "| all | 6 of 6 (100%) | 0 of 6 (0%) |" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "| all | 6 of 6 (100%) | 0 of 6 (0%) |" in printed and "hold their claim: 6 of 6" in printed
+    assert "p. 2" in Path("answers.jsonl").read_text() and FACT in server.requests[-1].last.partition("Quote: ")[2]
     assert {"Answer A: Halvern." in seen.last for seen in server.requests if "Grade each" in seen.text} == {True, False}
     asked = len(server.requests)
     main([*common, "--judge-url", server.url])
