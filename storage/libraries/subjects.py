@@ -84,8 +84,9 @@ def _subject(corpus: Corpus, query: str, term: str) -> Subject | None:
     names = _full_name(term, sample) if not (is_lower or has_no_case) and _is_name(term, sample) else []
     if len(names) > 1 and (whole := corpus.mentions(" ".join(names))):  # "general" alone is in every report
         about = _about(whole, titled, len(corpus)) or about
-    if titled:
-        return Subject(about, [term], names, is_throughout=True)
+    if titled:  # a common word in a file's name says nothing of the other documents that use it
+        own = about if names or has_no_case else {each: about[each] for each in titled}
+        return Subject(own, [term], names, is_throughout=True)
     if not (names or (has_no_case and about[best] >= _CERTAIN)):
         return None
     if _speaks(term, sample):
