@@ -31,19 +31,26 @@ def annotated(trace: ExecutionTrace) -> tuple[str, list[Footnote]]:
     """The answer as Markdown with a number for each citation, and the notes. Fields become a list."""
     output = trace.output
     segments, cited, fields = footnoted(output if isinstance(output, str) else "", trace.citations, trace.doubts)
+    said = " ".join(output.split()) if isinstance(output, str) else ""
+    # A quote that the answer holds is not repeated, and notes that then read the same become one.
+    worded = [
+        (", ".join(filter(None, (each.source, each.place))), "" if quote in said else quote)
+        for each in cited
+        for quote in [" ".join(each.quote.split())]
+    ]
+    mark = {note: f"[{number}]" for number, note in enumerate(dict.fromkeys(worded), 1)}
+
+    def marks(numbers: Iterable[int]) -> str:
+        return "".join(dict.fromkeys(mark[worded[number - 1]] for number in numbers))
+
     text = "".join(
-        (_marks(each.numbers) or each.text) + _DOUBTED * bool(each.doubt and each.doubt is not following.doubt)
+        (marks(each.numbers) or each.text) + _DOUBTED * bool(each.doubt and each.doubt is not following.doubt)
         for each, following in zip(segments, [*segments[1:], Segment("")], strict=False)
     )
     for name, value in () if isinstance(output, str) else leaves(output):
-        marks = _marks(fields.get(name, ())) + _DOUBTED * any(doubt.field == name for doubt in trace.doubts)
-        text += f"- **{literal(name or 'answer')}**: {literal(' '.join(value.split()))} {marks}".rstrip() + "\n"
-    said = " ".join(text.split())
-    notes = [
-        Footnote(f"[{n}]", ", ".join(filter(None, (each.source, each.place))), "" if quote in said else quote)
-        for n, each in enumerate(cited, 1)
-        for quote in [" ".join(each.quote.split())]
-    ]
+        after = marks(fields.get(name, ())) + _DOUBTED * any(doubt.field == name for doubt in trace.doubts)
+        text += f"- **{literal(name or 'answer')}**: {literal(' '.join(value.split()))} {after}".rstrip() + "\n"
+    notes = [Footnote(number, *note) for note, number in mark.items()]
     notes += [Footnote(_DOUBTED, "The evidence does not bear this out.")] * (bool(trace.doubts) and _DOUBTED in text)
     text = literal(text) if trace.mode == "extractive" and isinstance(output, str) else text
     # After a row's last bar, the marks would be a cell too many.
@@ -64,10 +71,6 @@ def lay_out(trace: ExecutionTrace) -> None:
         words = Text.assemble(harmless(about), (harmless(quote and f"\n“{quote}”"), "dim"))
         shown.append(_hanging(mark, 0, words))
     put(console(stderr=False), *shown)
-
-
-def _marks(numbers: Iterable[int]) -> str:
-    return "".join(f"[{number}]" for number in numbers)
 
 
 def _drawn(block: MarkdownBlock) -> RenderableType:

@@ -85,6 +85,13 @@ def test_fields_are_listed_with_their_notes(on_terminal):
     assert on_terminal(trace).startswith("• rent: 900 [1]\n• parties.0.name: *Ana*\n• end:\n\n[1] lease.txt")
 
 
+def test_quotes_that_the_answer_holds_share_the_note_of_their_place(on_terminal):
+    text = f"One. Two. {BRACKET}"
+    spans = [{"start": start, "end": start + 4, "quote": text[start : start + 4]} for start in (0, 5)]
+    citations = [citation(at=(10, len(text))).model_copy(update=span) for span in spans]
+    assert on_terminal(traced(text, "extractive", citations=citations)) == "One. Two. [1]\n\n[1] lease.txt, §2\n"
+
+
 def test_an_extract_keeps_its_stars_and_long_chinese_lines_are_not_cut(on_terminal):
     shown = on_terminal(traced(f"- Fee *waived* for __init__\n- {'青岚' * 200}\x1b[2J", "extractive"))
     assert "Fee *waived* for __init__" in shown and shown.count("青") == 200 and "\\u001b[2J" in shown
