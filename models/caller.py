@@ -26,7 +26,7 @@ from .model import Model
 from .replies import billed
 from .request import Request
 from .spending import paying, tally_of
-from .tries import Check, Tries
+from .tries import PROMPT_CUT, Check, Tries
 
 log = logging.getLogger(__name__)
 
@@ -158,7 +158,7 @@ class Caller:
         call.stop()
         log.info("%s called %s with %d tokens: %s", call.purpose, call.model, call.tokens, call.error or call.status)
         if journal := self._journal:
-            if call.status == "completed":
+            if call.status in ("completed", "rejected") and call.error != PROMPT_CUT:
                 sent = "\n".join(message.text for message in request.messages)
                 call.read = found_in(sent, request.quotes, journal.archive)
             journal.add(call, request.quotes)

@@ -51,6 +51,12 @@ class Models:
         model = (None if is_main else self._resolve(name, self._summarizer, options)) or main
         return model, summarizer_budget(options, model.chat, main.chat)
 
+    def server(self, options: Options) -> str | None:
+        """The base URL that a run saves. OPENAI_BASE_URL must not become another provider's address on resume."""
+        names = filter(None, (options.model or MAIN_MODEL, options.summarizer_model))
+        are_others = all(divided(name)[0] for name in names) and provider_of(self.main(options).chat) != "openai"
+        return None if are_others and self._settings.base_url == _variable("OPENAI_BASE_URL") else self._settings.server
+
     def of(self, chat: BaseChatModel, name: str | None = None) -> Model:
         """The name says whose model it is, so that a run which saves it cannot resume with another provider."""
         with self._lock:
@@ -96,14 +102,13 @@ class Models:
         from langchain.chat_models import init_chat_model
 
         settings, variable = self._settings, key_variable(provider)
-        variables = {**dotenv_values(".env", encoding="utf-8-sig"), **os.environ}
         given: dict[str, Any] = {
-            "api_key": variables.get(variable),
+            "api_key": _variable(variable),
             "timeout": settings.timeout,
             "extra_body": settings.extra_body,
             "reasoning" if provider == "ollama" else "reasoning_effort": settings.reasoning_effort,
         }
-        if at_base_url and settings.base_url != variables.get("OPENAI_BASE_URL"):
+        if at_base_url and settings.base_url != _variable("OPENAI_BASE_URL"):
             given["azure_endpoint" if provider == "azure_openai" else "base_url"] = settings.base_url
         if provider in ("anthropic", "google_genai"):
             given["model_kwargs"] = {"extra_body": body} if (body := given.pop("extra_body")) else None
@@ -122,6 +127,10 @@ class Models:
         if taken and taken == os.environ.get("OPENAI_API_KEY") and not given["api_key"]:
             raise AccountError(f"There is no key for the model {provider}:{name}. Set {variable}.")
         return chat
+
+
+def _variable(name: str) -> str | None:
+    return os.environ.get(name) or dotenv_values(".env", encoding="utf-8-sig").get(name)
 
 
 def summarizer_budget(options: Options, summarizer: BaseChatModel, main: BaseChatModel) -> int:

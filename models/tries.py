@@ -26,6 +26,7 @@ from .spending import over_the_limit
 
 Check = Callable[[AIMessage], object]
 
+PROMPT_CUT = "the server cut the prompt"
 _OPPOSITE: dict[Feature, Feature] = {"responses": "completions", "completions": "responses"}
 
 
@@ -168,7 +169,7 @@ class Tries:
             call.error = f"the model refused ({reason})"
             raise ModelError(f"{model.name} refused to answer ({reason}). Reword the goal, or use another model.")
         if not call.estimated and not model.saw_all(request, call.tokens, call.usage.input_tokens):
-            call.error = "the server cut the prompt"
+            call.error = PROMPT_CUT
             return False
         if end != "whole" or not (reply.text.strip() or reply.tool_calls or reply.invalid_tool_calls):
             call.error = f"the reply was cut off ({reason})" if reason else "the reply was empty"

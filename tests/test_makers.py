@@ -258,8 +258,21 @@ def test_a_run_that_began_on_a_maker_s_object_does_not_resume_on_openai(connect,
     connect("ollama").run("Write", plan="Writer", thread="t")
     monkeypatch.setenv("OLLAMA_HOST", server.root)
     monkeypatch.setenv("OPENAI_API_BASE", server.url)
-    with Engine(api_key=OPENAI_KEY) as engine:
-        assert (engine.resume("t").output, server.requests[-1].api) == ("Done.", "Ollama")
+    with Engine(api_key=OPENAI_KEY) as engine, pytest.raises(ContextEngineError, match="model object"):
+        engine.resume("t")
+    assert len(server.requests) == 1
+
+
+def test_openai_s_base_url_is_not_another_maker_s_address(server, monkeypatch):
+    server.answer = [failure(400), "Done."]
+    monkeypatch.setenv("OLLAMA_HOST", server.root)
+    with Makers() as proxy:
+        monkeypatch.setenv("OPENAI_BASE_URL", proxy.url)
+        with Engine(model="ollama:qwen3") as engine:
+            engine.run("Write", plan="Writer", thread="t")
+        monkeypatch.delenv("OPENAI_BASE_URL")
+        with Engine() as engine:
+            assert (engine.resume("t").output, proxy.requests) == ("Done.", [])
 
 
 @pytest.mark.parametrize("name", ["qwen3:8b", "mistral:instruct", "deepseek:7b", "ft:gpt-6-luna:acme::x1", "a/b:free"])
@@ -292,4 +305,5 @@ def test_no_default_and_no_model_in_the_docs_is_on_the_sdk_s_shutdown_list():
     pages = [*root.glob("README*.md"), *root.glob("docs/*.md"), *root.glob("examples/*.py")]
     named = {name for page in pages for name in re.findall(r"\w[\w.-]*\w", page.read_text(encoding="utf-8"))}
     assert "gpt-5" in shutdowns(), "the SDK has changed the form of its list"
-    assert not {defaults.MAIN_MODEL, defaults.SUMMARIZER_MODEL, *named} & {*shutdowns(), "deepseek-chat"}
+    retired = {defaults.MAIN_MODEL, defaults.SUMMARIZER_MODEL, *named} & {*shutdowns(), "deepseek-chat"}
+    assert retired == set()
