@@ -44,10 +44,15 @@ class Attachments:
         self._archive = archive
         self._documents: list[tuple[Document, str]] = []  # each with the key of its reading, if that is new
         self._unreadable: list[str] = []
-        given = [files] if isinstance(files, str | Path | Document) else files
-        found = dict.fromkeys(
-            f for each in given for f in (find([each], folders) if isinstance(each, str | Path) else [each])
-        )
+        found: list[Path | Document | Reading] = []
+        for each in [files] if isinstance(files, str | Path | Document) else files:
+            if not isinstance(each, str | Path):
+                found.append(each)
+            elif len(paths := find([each], folders)) == 1:  # named twice, it keeps both of its numbers
+                found += paths
+            else:
+                known = {file.absolute() for file in found if isinstance(file, Path)}
+                found += [path for path in paths if path.absolute() not in known]
         names = Counter(file.name for file in found)
         for file in found:
             try:

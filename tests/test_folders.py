@@ -3,8 +3,9 @@
 from pathlib import Path
 
 import pytest
+from scripted import plan, step
 
-from context_engine import InputError
+from context_engine import AgentRegistry, Document, Engine, InputError
 from context_engine.readers.folders import find
 
 
@@ -49,3 +50,19 @@ def test_nothing_that_is_found_lies_outside_the_allowed_folders(name, tmp_path):
         assert ".." in name and "secret" not in str(error)
     else:
         assert "c.md" in found and found <= {"a.txt", "b.txt", "c.md", "scan[1].txt"}
+
+
+def test_a_file_or_document_given_twice_keeps_both_numbers_and_a_folder_repeats_none():
+    def both(one: str, two: str) -> str:
+        """Joins two texts."""
+        return one + two
+
+    (registry := AgentRegistry()).register(both)
+    steps, document = plan(step("Both", one="$$SOURCE_1$$", two="$$SOURCE_2$$")), Document("d", "Text.", [(0, "p. 1")])
+    Path("in/deep/d.md").write_text("Other.")
+    with Engine(registry=registry) as engine:
+        outputs = [
+            engine.run("Join", files=files, plan=steps).output
+            for files in (["in/a.txt"] * 2, [document] * 2, ["in/deep/c.md", "in/deep"])
+        ]
+    assert outputs == ["Text.Text.", "Text.Text.", "Text.Other."]
