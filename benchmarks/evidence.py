@@ -105,7 +105,7 @@ class Benchmark:
             seconds = dict.fromkeys(reducers, 0.0)
             for doc, objective in first.items():
                 for name, reducer in reducers.items():
-                    tokens._counts.clear()
+                    tokens._remembered.cache_clear()
                     text = docs[doc] + "\n"  # a text that the other sections have not left in a peer's cache
                     started = time.process_time()
                     reducer(text, objective=objective, budget=2000)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .meaning import similarity
     from .outline import lead_ins
     from .parts import split
+    from .related import synonyms
     from .sentences import passages
     from .terms import is_general, search_terms
 
@@ -27,6 +28,7 @@ __all__ = [
     "search_terms",
     "similarity",
     "split",
+    "synonyms",
     "unsupported",
 ]
 
@@ -36,6 +38,7 @@ _HOMES = {
     "reduce": "extract",
     "unsupported": "figures",
     "similarity": "meaning",
+    "synonyms": "related",
     "lead_ins": "outline",
     "split": "parts",
     "passages": "sentences",

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from .characters import DIGIT, LOWER, MONEY, UPPER, Characters, Flags, Floats, Ints, after, before, count_between
+from .characters import DIGIT, LOWER, MONEY, STOP, UPPER, Characters, Flags, Floats, Ints, after, before, count_between
 from .matching import SYNONYM, Matches
 from .related import is_commoner
 from .units import Units
@@ -34,7 +34,9 @@ def names_by_a_term(units: Units, matches: Matches) -> Floats:
     """From 0 to 1: near a term stand two capitalized words, and one of them is seldom written in lower case."""
     chars = units.chars
     capital = chars.kinds[chars.word_starts] == UPPER
-    words = (capital & (before(capital) | after(capital)) & (chars.word_ends - chars.word_starts > 2)).nonzero()[0]
+    pairs = capital & after(capital) & (chars.kinds[chars.word_ends] != STOP)
+    pairs |= capital & after(capital) & (chars.word_ends - chars.word_starts < 3)  # "Mr." or an initial
+    words = ((pairs | before(pairs)) & (chars.word_ends - chars.word_starts > 2)).nonzero()[0]
     starts, terms = chars.word_starts[words], np.sort(matches.positions[matches.strengths > SYNONYM / 2])
     words = words[
         (count_between(terms, starts - _BESIDE, starts + _BESIDE) > 0) & ~np.isin(starts, terms, kind="table")
@@ -43,7 +45,10 @@ def names_by_a_term(units: Units, matches: Matches) -> Floats:
     spelt = [chars.text[start:end].title() for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
     names = {word for word, n in Counter(spelt).items() if n < _OWN_NAME and not is_commoner(word.lower(), word)}
     starts = starts[np.fromiter(map(names.__contains__, spelt), bool, len(spelt))]
-    return _beside_terms(units, matches, starts, _BESIDE, _BESIDE)
+    beside = _beside_terms(units, matches, starts, _BESIDE, _BESIDE)
+    # A name may have a line to itself, above or under its title.
+    alone = (count_between(starts, units.starts, units.ends) > 0) & (units.sizes < _BESIDE)
+    return np.maximum(beside, alone * np.maximum(np.roll(beside, 1), np.roll(beside, -1)))
 
 
 def _amounts(chars: Characters) -> Flags:

@@ -1,5 +1,6 @@
 """What each line of a text is: prose, a table row, a heading, a speaker's turn or a citation label."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -25,6 +26,7 @@ from .shapes import OPENER
 PROSE, ROW, HEADING, TURN, CITATION, MARK = range(6)
 
 _ROLES = {"heading": HEADING, "row": ROW, "citation": CITATION, "mark": MARK, "turn": TURN, "item": PROSE}
+_SIGNED = re.compile("/s/ ")
 _SHORT = 90  # the longest heading, in characters
 _CAPTION = 140  # the longest line without figures inside a table
 _MOST_CAPTIONS = 7
@@ -91,6 +93,14 @@ def find_lines(chars: Characters) -> Lines:
         & before(runs_on)
         & (before(full | unfinished) & ~spaced | lower & before(~closed & (length > 20)))
     )
+
+    # The short lines under a signature are its name and job title.
+    signature = np.zeros(len(starts), bool)
+    signature[starts.searchsorted([found.start() for found in _SIGNED.finditer(chars.text)], "right") - 1] = True
+    above = signature & runs_on
+    for _ in range(3):
+        above = before(above) & plain & ~signature & ~spaced & ~opens & (length < _SHORT) & ~closed
+        wrapped |= above
 
     # A heading is a short line that stands alone and does not end as a sentence does.
     title = plain & (length < _SHORT) & ~closed & ~lower & ~unfinished & ~wrapped & ~after(wrapped)

@@ -7,11 +7,10 @@ from itertools import chain, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
-from Stemmer import Stemmer  # type: ignore[import-not-found]
 
 from .characters import FOREIGN, Characters, Floats, Ints
 from .related import Likeness, likeness, spelt_out
-from .terms import content_words, fold, is_unspaced
+from .terms import content_words, is_unspaced, stems
 
 Occurrences = tuple[Ints, Ints, Ints, Floats]  # terms, starts, ends and strengths
 
@@ -19,7 +18,6 @@ _MOST_TERMS = 400
 _MOST_MEANINGS = 64
 _JOINED = re.compile(r"\b([A-Za-z]{1,2}&[A-Za-z]{1,2})\b")  # "R&D" is one word
 PLAIN_QUESTION = 4  # words
-_STEM = 6
 SYNONYM = 0.35  # what the closest of other words counts for, where the query's own word counts for 1
 _ASIDE = 0.6  # the stress on what follows the question, such as how to answer it
 _GUESS = 0.35  # and on the single words behind an abbreviation
@@ -66,11 +64,6 @@ class Matches:
         return [*pairs, *set(phrase).difference(*pairs.values())]
 
 
-def _stems(words: Sequence[str]) -> list[str]:
-    stems: list[str] = Stemmer("english", 0).stemWords([fold(word) for word in words])
-    return [stem[:_STEM] if stem.isalpha() else stem for stem in stems]
-
-
 def _query_words(query: str) -> list[str]:
     words: list[str] = []
     pieces = _JOINED.split(query)
@@ -91,7 +84,7 @@ def find_matches(chars: Characters, queries: Sequence[str], *, by_meaning: bool)
     found = [_find_words(chars, numbers), _find_ideographs(chars, numbers)]
     joined = [(word, [m.end() for m in re.finditer(word, chars.text)]) for word in words if "&" in word]
     for short, uses in (*joined, *((short, uses) for short, _, uses in expansions)):
-        if (term := numbers.get(_stems([short])[0])) is not None:
+        if (term := numbers.get(stems([short])[0])) is not None:
             at = np.array(uses, np.intp)
             found.append((np.full(len(at), term), at - 1, at, np.ones(len(at))))
     like = None
@@ -137,7 +130,7 @@ def _terms(
     for query in (*queries, *guesses):
         spelt, phrase = _query_words(query), []
         asked = set(_query_words("".join(re.split("[?？]", query)[:-1]) or query))
-        for word, stem in zip(spelt, _stems(spelt), strict=True):
+        for word, stem in zip(spelt, stems(spelt), strict=True):
             if stem not in numbers and len(numbers) < _MOST_TERMS:
                 numbers[stem] = len(numbers)
                 words.append(word)
@@ -171,7 +164,7 @@ def _find_words(chars: Characters, numbers: dict[str, int]) -> Occurrences:
     starts, ends, text = chars.word_starts[likely], chars.word_ends[likely], chars.text
     spelt = [text[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
     distinct = list(set(spelt))
-    number_of = {word: numbers.get(stem, -1) for word, stem in zip(distinct, _stems(distinct), strict=True)}
+    number_of = {word: numbers.get(stem, -1) for word, stem in zip(distinct, stems(distinct), strict=True)}
     terms = np.fromiter(map(number_of.__getitem__, spelt), np.intp, len(spelt))
     found = terms >= 0
     return terms[found], starts[found], ends[found], np.ones(found.sum())

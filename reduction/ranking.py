@@ -36,7 +36,7 @@ def relevance(units: Units, matches: Matches, objective: str, budget: int, model
     scores *= 1 + SIGNALS.labels * _labels(units, matches, rows=quantity)
     scores = _with_references(units, scaled(scores * body))
     scores *= (1 + 0.4 * brief * early) * (1 + SIGNALS.answers * _answers(units, matches, objective))
-    scores = _with_groups(units, scaled(scores), budget)
+    scores = _with_groups(units, scaled(scores), budget, 0.3 if brief else 0.8)
     if quantity and units.tables.max() >= 0:
         scores += SIGNALS.tables * (0.5 if asks_for_count(objective) else 1) * np.sqrt(scores) * main_tables(units)
     return scaled(scores)
@@ -107,12 +107,12 @@ def _with_references(units: Units, scores: Floats) -> Floats:
     return scores + SIGNALS.references * named * (1 - scores)
 
 
-def _with_groups(units: Units, scores: Floats, budget: int) -> Floats:
-    """The scores, each drawn toward the best of its table or paragraph. A table that fits with ease comes whole."""
+def _with_groups(units: Units, scores: Floats, budget: int, large: float) -> Floats:
+    """The scores, each drawn toward its paragraph's or table's best: all the way if a table fits, else by `large`."""
     rows = np.bincount(units.groups())
     firsts = rows.cumsum() - rows
     sizes = np.add.reduceat(units.sizes, firsts)
-    pull = np.select([units.tables[firsts] < 0, sizes <= _WHOLE_TABLE * budget, rows <= LONG_TABLE], [0.3, 1, 0.8])
+    pull = np.select([units.tables[firsts] < 0, sizes <= _WHOLE_TABLE * budget, rows <= LONG_TABLE], [0.3, 1, large])
     # They stop short of the best, so that a rival table's own best row still comes before them.
     best = 0.85 * np.maximum.reduceat(scores, firsts).repeat(rows)
     drawn: Floats = scores + min(SIGNALS.groups, 1) * pull.repeat(rows) * np.maximum(best - scores, 0)

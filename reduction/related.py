@@ -1,7 +1,7 @@
 """What a text says in other words than the query's: near synonyms, and the phrases behind abbreviations."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from heapq import nlargest
 
@@ -36,10 +36,24 @@ def likeness(chars: Characters, query: Sequence[str]) -> Likeness:
     asked = word_vectors(" ".join(word[:LONGEST_WORD] for word in query))
     products, lengths = np.vecdot(vectors[:, None], asked), norms(vectors)  # `@` would start BLAS threads
     cosines = products / norms(asked)
-    closeness = np.clip((cosines.max(1) / lengths - _UNRELATED) / (_SAME - _UNRELATED), 0, 1)
+    closeness = _closeness(cosines.max(1) / lengths)
     rarity = np.log1p(len(words) / 15 / counts)
     columns = cosines.argmax(1), closeness, products.sum(1) * rarity, (lengths * rarity) ** 2
     return Likeness(words, *(column[which] for column in columns))
+
+
+def synonyms(query: Iterable[str], words: Iterable[str]) -> dict[str, float]:
+    """Those of the `words` that are like one of the query's in meaning, each with its closeness from 0 to 1."""
+    asked, known = ([word for word in each if word.isascii() and word.isalpha()] for each in (query, words))
+    if not (asked and known):
+        return {}
+    first, second = (word_vectors(" ".join(word[:LONGEST_WORD] for word in each)) for each in (asked, known))
+    closeness = _closeness((np.vecdot(second[:, None], first) / norms(first)).max(1) / norms(second))
+    return {known[at]: float(closeness[at]) for at in closeness.nonzero()[0]}
+
+
+def _closeness(cosines: Floats) -> Floats:
+    return np.clip((cosines - _UNRELATED) / (_SAME - _UNRELATED), 0, 1)
 
 
 def _vocabulary(chars: Characters) -> tuple[Ints, Ints, Ints, Ints]:

@@ -37,6 +37,10 @@ def covering(units: Units, scores: Floats, budget: int) -> Ints:
     order = np.argsort(-scores, kind="stable")
     stretch = units.starts[order] * max(4, budget // _STRETCH) // units.ends[-1]
     leaders = np.sort(np.unique(stretch, return_index=True)[1])
+    # In a report, one row or one line from its tables says little and costs a whole header.
+    sentences = (units.roles != ROW) & ~units.fragments
+    if units.sizes[sentences].sum() > 0.3 * units.sizes.sum():
+        leaders = leaders[sentences[order[leaders]] | (leaders == 0)]
     return np.concatenate((order[leaders], np.delete(order, leaders)))
 
 

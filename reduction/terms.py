@@ -2,6 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
+
+from Stemmer import Stemmer  # type: ignore[import-not-found]
 
 # Scripts written without spaces between words, or with endings glued on: Thai, kana, Chinese and Korean.
 UNSPACED = (
@@ -15,6 +18,7 @@ UNSPACED = (
 MARKS = (("\u0300", "\u036f"), ("\u0900", "\u0963"), ("\u0981", "\u09e3"), ("\u0b82", "\u0bd7"))
 _UNSPACED, _MARKS = ("".join(f"{first}-{last}" for first, last in ranges) for ranges in (UNSPACED, MARKS))
 _WORD = re.compile(rf"[{_UNSPACED}]+|(?:[^\W_{_UNSPACED}]|[{_MARKS}])+")
+_STEM = 6  # letters
 _ACCENT = re.compile("[\u0300-\u036f]")
 
 _FUNCTION_WORDS = """
@@ -81,6 +85,12 @@ def fold(word: str) -> str:
     if word.isascii():
         return word.lower()
     return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", word))).casefold()
+
+
+def stems(words: Sequence[str]) -> list[str]:
+    """A word's first letters, without its ending, stand for all its forms."""
+    found: list[str] = Stemmer("english", 0).stemWords([fold(word) for word in words])
+    return [stem[:_STEM] if stem.isalpha() else stem for stem in found]
 
 
 def is_unspaced(word: str) -> bool:

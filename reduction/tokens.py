@@ -10,6 +10,7 @@ from importlib.resources import files
 from itertools import accumulate
 
 import tiktoken
+from cachetools import LRUCache, cached
 
 from ..core.defaults import MAIN_MODEL
 from ..core.errors import InputError
@@ -26,10 +27,7 @@ _SLICE = 50_000
 # Both patterns start a new piece here: after a letter or digit, at a space or at punctuation other than an apostrophe.
 _SEAM = re.compile(r'[^\W_][ \n,.;:"，。]')
 _loading = threading.Lock()
-
-# A long text is usually counted and then reduced. Its count is remembered by its hash, so that no text is held.
-_REMEMBERED_LENGTH, _REMEMBERED_TEXTS = 5_000, 256
-_counts: dict[tuple[str, int, int], int] = {}
+_REMEMBERED_LENGTH = 5_000
 
 MAX_CHARACTERS = 50_000_000
 
@@ -75,14 +73,10 @@ def count_tokens(text: str, model: str = MAIN_MODEL) -> int:
     return _remembered(text, encoding)
 
 
+@cached(LRUCache(256), key=lambda text, encoding: (encoding.name, len(text), hash(text)), lock=threading.Lock())
 def _remembered(text: str, encoding: tiktoken.Encoding) -> int:
-    key = encoding.name, len(text), hash(text)
-    if (count := _counts.get(key)) is None:
-        count = sum(len(encoding.encode_ordinary(piece)) for piece in _slices(text))
-        if len(_counts) >= _REMEMBERED_TEXTS:
-            _counts.clear()
-        _counts[key] = count
-    return count
+    """A long text is usually counted and then reduced. Its count is kept by its hash, so that no text is held."""
+    return sum(len(encoding.encode_ordinary(piece)) for piece in _slices(text))
 
 
 def fits(text: str, budget: int, model: str) -> bool:

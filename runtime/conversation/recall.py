@@ -2,19 +2,24 @@
 
 import math
 import sys
+import threading
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from Stemmer import Stemmer  # type: ignore[import-not-found]
+from cachetools import LRUCache, cached
 
-from ...models.messages import EXCHANGE, kept_for
+from ... import reduction
+from ...models.messages import EXCHANGE
 from ...reduction import clip, count_tokens, reduce, search_terms
+from ...reduction.terms import stems
 from .pasted import sentences
+
+Words = Sequence[str]
 
 _MOST_EXCHANGES = 8
 _LEAST = 30  # tokens worth recalling
 _FAINT = 0.1  # of the best score: less is chance
-_STEM = 6  # letters
+_ALIKE = 0.25  # the least closeness in meaning that counts
 
 
 def recall(transcript: str, question: str, room: int, model: str, scrub: Callable[[str], str]) -> str:
@@ -40,12 +45,14 @@ def _point(question: str) -> str:
 
 def _ranked(exchanges: list[str], question: str, point: str) -> list[int]:
     """Rare words count most, and less once a chosen exchange has them, so each part of a question gets its turn."""
-    wanted, stressed = _stems(question), _stems(point)
-    terms = [_terms(exchange) for exchange in exchanges]
+    words, terms = zip(*map(_analysed, exchanges), strict=True)
+    stress = dict.fromkeys(_stems(search_terms(question)), 0.1) | dict.fromkeys(_stems(search_terms(point)), 1.0)
+    stress = _stand_ins(point, words, terms) | stress
+    wanted = set(stress)
     shared = {at: common for at, each in enumerate(terms) if (common := wanted.intersection(each))}
     spread = Counter(term for common in shared.values() for term in common)
     weights = {
-        term: math.log(1 + len(terms) / count) ** 2 * (1 if term in stressed else 0.1)
+        term: math.log(1 + len(terms) / count) ** 2 * stress[term]
         for term, count in spread.items()
         if count <= max(len(terms) // 2, 4)
     }
@@ -64,16 +71,24 @@ def _ranked(exchanges: list[str], question: str, point: str) -> list[int]:
     return ranked
 
 
-def _stems(text: str) -> set[str]:
-    """A word's first letters stand for its forms. Chinese counts by pairs of characters, and by each alone."""
-    terms = search_terms(text)
-    stems = Stemmer("english", 0).stemWords(terms)
-    characters = {character for term in terms if term >= "\u3400" for character in term}
-    return {stem[:_STEM] if stem.isalpha() else stem for stem in stems} | characters
+def _stand_ins(point: str, words: Sequence[Words], terms: Sequence[Words]) -> dict[str, float]:
+    """For the question's words that were never said, the stems of those like them that were, with their closeness."""
+    asked = [word for word in search_terms(point) if word.isascii() and word.isalpha()]
+    missing = [word for word, stem in zip(asked, stems(asked), strict=True) if not any(stem in said for said in terms)]
+    if not missing:
+        return {}
+    alike = reduction.synonyms(missing, sorted(set().union(*words)))
+    close = sorted((word for word in alike if alike[word] > _ALIKE), key=alike.__getitem__)
+    return dict(zip(stems(close), map(alike.__getitem__, close), strict=True))
 
 
-def _terms(exchange: str) -> list[str]:
-    """Each exchange is analysed once, or every turn would be slower than the last."""
-    if not (terms := kept_for(hash(exchange), "terms")):
-        terms[:] = map(sys.intern, _stems(exchange))
-    return terms
+def _stems(words: Words) -> set[str]:
+    """Chinese counts by pairs of characters, and by each alone."""
+    return {*stems(words), *(character for word in words if word >= "\u3400" for character in word)}
+
+
+@cached(LRUCache(16_384), key=hash, lock=threading.Lock())
+def _analysed(exchange: str) -> tuple[Words, Words]:
+    """Its English words, and all its stems. It is analysed once, or every turn would be slower than the last."""
+    words = search_terms(exchange)
+    return [sys.intern(word) for word in words if word.isascii() and word.isalpha()], [*map(sys.intern, _stems(words))]
