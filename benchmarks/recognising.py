@@ -2,8 +2,8 @@
 
     python benchmarks/recognising.py REPORT.pdf [--pages 10] [--skip 0] [--rough]
 
-It takes the pages with the most rows of figures, renders them to images, and reads those with the `ocr` extra. The truth
-is PDFium's own text. A figure counts if it is on one line with its row's label, in its order and with its sign.
+It takes the pages with the most rows of figures, renders them to images, and reads those with the `ocr` extra. The
+truth is PDFium's own text. A figure counts if it is on one line with its row's label, in its order and with its sign.
 `--rough` makes a poor scan: 150 dots an inch, grey, tilted by a degree, and saved as a JPEG of low quality.
 """
 

@@ -10,6 +10,7 @@ from .document import one_line
 _FIGURE = re.compile(r"(?!(?:19|20)\d\d$)[-+(]?[$€£¥]?\d[\d.,]*[%)]?$")
 # A large table is handled as one string with these separators, which is many times as fast as a list of cells.
 CELL, ROW = "\x1f", "\x1e"
+_PADDING = re.compile(f" (?:[ {CELL}{ROW}]|(?<=[{CELL}{ROW}] ))")
 _ASCII_SPACES = "\t\n\r\v\f\x1c\x1d"
 _SPACES = _ASCII_SPACES + "\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 
@@ -42,10 +43,10 @@ def row_line(cells: Iterable[str]) -> str:
 def _trimmed(cells: str) -> str:
     for space in _ASCII_SPACES if cells.isascii() else _SPACES:
         cells = cells.replace(space, " ")
-    if "  " in cells:
+    if _PADDING.search(cells):
         cells = re.sub("  +", " ", cells)
-    for separator in CELL, ROW:
-        cells = cells.replace(" " + separator, separator).replace(separator + " ", separator)
+        for separator in CELL, ROW:
+            cells = cells.replace(" " + separator, separator).replace(separator + " ", separator)
     return cells.strip(" ")
 
 

@@ -113,7 +113,8 @@ class _Reader:
             is_counted = local(item) == "list-item" and len(item) and local(item[0]) != "list"
             marker = self._marker(style, depth, item.get(_T + "start-value")) if is_counted else ""
             for block in self._blocks(item, style, depth):
-                yield re.sub("^(#+ )?", lambda start, m=marker: start[0] + m, block)
+                hashes, space, rest = block.partition(" ")
+                yield hashes + space + marker + rest if set(hashes) == {"#"} else marker + block
                 marker = ""
 
     def _marker(self, style: str, depth: int, start: str | None = None) -> str:
@@ -230,7 +231,7 @@ class _Reader:
         elif value and kind == "percentage":
             text = f"{float(value) * 100:.15g}%"
         elif value and kind in ("float", "currency") and not re.fullmatch(r"0\d+", text):
-            text = "".join(re.findall("[$€£¥￥]", text)[:1] or cell.get(_O + "currency", "")) + digits(value)
+            text = "".join(re.findall("[$€£¥￥]", text)[:1] or [cell.get(_O + "currency", "")]) + digits(value)
         change = self._look(cell.get(_TABLE + "style-name")).change
         return marked(change, text) if change else text
 

@@ -23,6 +23,7 @@ _CELL = re.compile(
     r'<c\b(?: r="([A-Z]{1,3})\d+")?([^<>]*+)>'
     r"(?:(?<=/>)|<v>([^<&]*+)</v></c>|<is><t>([^<&_]*+)</t></is></c>|((?:[^<]++|<(?!/?c\b))*+)</c>)|<(row\b[^<>]*+)>"
 )
+_ADDRESS = re.compile(r'\sr="([A-Z]{1,3})\d+"')
 _ROW_NUMBER = re.compile(r' r="(\d+)"')
 _SETTING = re.compile(r"""(\w+)\s*=\s*["']([^"']*)""")
 _FORMULA = re.compile(r"<f\b[^<>]*?(?:/>|>([^<]*)</f>)")
@@ -30,7 +31,7 @@ _VALUE = re.compile(r"<v\b[^<>/]*>([^<]*)</v>")
 _ONE_TEXT = re.compile(r"<is><t\b[^<>/]*>([^<]*)</t></is>")
 _MERGE = re.compile(r'<mergeCell ref="([A-Z]{1,3})(\d+):[A-Z]+(\d+)"')
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
-_SLICE = 1_000_000
+_SLICE = 100_000
 
 
 def read_package(package: Package) -> Content:
@@ -70,7 +71,8 @@ class _Book:
 
         self._package, self.root = package, package.xml(package.main)
         self._strings = [_rich_text(entry) for root in parts("sharedStrings") for entry in root]
-        self._styles = [style for root in parts("styles") for style in _styles(root)]
+        self._styles = {str(n): style for root in parts("styles") for n, style in enumerate(_styles(root))}
+        self._reader = lru_cache(maxsize=4096)(self._new_reader)
         self._from_1904 = is_set("workbookPr", "date1904")
         # Programs that write formulas without working them out store nothing or 0, and ask Excel to do it.
         self._placeholders = ("", "0") if is_set("calcPr", "fullCalcOnLoad") else ("",)
@@ -78,47 +80,67 @@ class _Book:
     def rows(self, part: str) -> Rows:
         xml = _usual_spelling(self._package.read(part))
         rows: Rows = []
-        row: list[str] = []
-        readers: dict[str, Callable[[str], str]] = {}
-        start = cells = 0
-        while start < len(xml):
-            end = xml.find("</c>", start + _SLICE) + 4
-            end = len(xml) if end == 3 else end
+        start, last, cells = 0, xml.rfind("</row>"), 0
+        while start < last:
+            end = xml.find("</row>", min(start + _SLICE, last)) + 6
             limits.check(xml.count("<", start, end), limits.XML_TAGS // 10, "tags in a row")
-            for letters, settings, value, text, inner, new_row in _CELL.findall(xml, start, end):
-                if new_row:
-                    cells += len(row)
-                    number = int(found[1]) if (found := _ROW_NUMBER.search(new_row)) else len(rows) + 1
-                    if number != len(rows) + 1 or number > limits.SHEET_ROWS or cells > limits.TABLE_CELLS:
-                        limits.check(max(number, len(rows)), limits.SHEET_ROWS, "rows in a sheet")
-                        limits.check(cells, limits.TABLE_CELLS, "cells in a table")
-                        rows += [[] for _ in range(number - len(rows) - 1)]
-                    rows.append(row := [])
-                    continue
-                if settings not in readers:
-                    readers[settings] = self._reader(settings)
-                if inner:
-                    shown = self._unusual(inner, settings, readers[settings])
-                else:
-                    shown = readers[settings](value or text) if value or text else ""
-                if not letters and ' r="' in settings:
-                    letters = settings.partition(' r="')[2].partition('"')[0].rstrip("0123456789")
-                    del readers[settings]
-                if letters and (column := _column(letters)) != len(row):
-                    if not shown:
-                        continue
-                    row += [""] * (column - len(row))
-                row.append(shown)
+            if found := self._alike_rows(xml[start:end], len(rows) + 1):
+                rows += found
+                cells += len(found) * len(found[0])
+            else:
+                cells = self._add_rows(xml[start:end], rows, cells)
+            limits.check(len(rows), limits.SHEET_ROWS, "rows in a sheet")
+            limits.check(cells, limits.TABLE_CELLS, "cells in a table")
             start = end
-        limits.check(cells + len(row), limits.TABLE_CELLS, "cells in a table")
-        merges = _MERGE.findall(xml, xml.rfind("</sheetData>") + 1)
+        merges = _MERGE.findall(xml, start)
         fill_merged(rows, ((int(top) - 1, int(end), _column(letters)) for letters, top, end in merges))
         return rows
 
-    def _reader(self, settings: str) -> Callable[[str], str]:
+    def _alike_rows(self, xml: str, first: int) -> Rows:
+        """In a long table each row is spelled like the fullest, so that whole columns can be read at once."""
+        sample = xml.split("</row>", 20)
+        model = _CELL.findall(max(sample[:-1], key=lambda row: row.count("</c>")))[1:]
+        if len(sample) <= 20 or any(not c[0] or c[4] or _column(c[0]) != n for n, c in enumerate(model)):
+            return []
+        pattern = r'<row r="(\d++)"[^<>]*+>'
+        for letters, settings, _, text, _, _ in model:
+            value = "<is><t>([^<&_]*+)</t></is>" if text else "<v>([^<&]*+)</v>"
+            pattern += rf'(?:<c r="{letters}\d++"(?:{re.escape(settings)}>{value}</c>|[^<>/]*+/>))?+'
+        found = re.findall(pattern + "</row>", xml) if 0 < len(model) <= 200 else []
+        if len(found) != xml.count("<row") or int(found[-1][0]) != first + len(found) - 1:
+            return []
+        readers = [self._reader(settings) for _, settings, *_ in model]
+        columns = list(zip(*found, strict=True))[1:]
+        shown = ([value and read(value) for value in column] for read, column in zip(readers, columns, strict=True))
+        return list(map(list, zip(*shown, strict=True)))
+
+    def _add_rows(self, xml: str, rows: Rows, cells: int) -> int:
+        """Read cell by cell. Gives the number of cells so far."""
+        row: list[str] = []
+        for letters, settings, value, text, inner, new_row in _CELL.findall(xml):
+            if new_row:
+                cells += len(row)
+                number = int(found[1]) if (found := _ROW_NUMBER.search(new_row)) else 0
+                limits.check(number, limits.SHEET_ROWS, "rows in a sheet")
+                limits.check(cells, limits.TABLE_CELLS, "cells in a table")
+                rows += [[] for _ in range(number - len(rows) - 1)]
+                rows.append(row := [])
+                continue
+            if not letters and (address := _ADDRESS.search(settings)):
+                letters, settings = address[1], settings.replace(address[0], "")
+            read = self._reader(settings)
+            shown = self._unusual(inner, settings, read) if inner else (value or text) and read(value or text)
+            if letters and (column := _column(letters)) != len(row):
+                if not shown:
+                    continue
+                row += [""] * (column - len(row))
+            row.append(shown)
+        return cells + len(row)
+
+    def _new_reader(self, settings: str) -> Callable[[str], str]:
         """What turns the stored value of each cell with this type and style into its text."""
         given = dict(_SETTING.findall(settings))
-        style, is_struck = next(iter(self._styles[int(given.get("s") or 0) :][:1]), ("", False))
+        style, is_struck = self._styles.get(given.get("s", "0"), ("", False))
         readers: dict[str, Callable[[str], str]] = {
             "n": number_format(style, self._from_1904),
             "s": lambda index: self._strings[int(index)],
@@ -147,8 +169,8 @@ def _usual_spelling(data: bytes) -> str:
     xml = data.decode()
     if prefix := re.search(r"<(\w+:)worksheet\b", xml[:500]):
         xml = xml.replace("<" + prefix[1], "<").replace("</" + prefix[1], "</")
-    if not re.search(r"(?:</\w+|/)>\s*$", xml[-200:]) or ("<sheetData>" in xml[:9999] and "</sheetData>" not in xml):
-        raise ValueError("the sheet is cut off")
+    if not re.search(r"sheet\s*>\s*$|/>\s*$", xml[-200:]):
+        raise EOFError
     return xml
 
 

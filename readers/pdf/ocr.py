@@ -57,7 +57,7 @@ def recognised(images: Iterable[Any], count: int) -> list[str]:
 
 @cache
 def _recogniser() -> Any:
-    from rapidocr import RapidOCR  # type: ignore[import-untyped]
+    from rapidocr import RapidOCR
 
     # Its default models come with it. It would turn single lines over, and so 6 into 9: we turn whole pages.
     return RapidOCR(params={"Global.log_level": "critical", "Global.use_cls": False, "Global.text_score": 0})
