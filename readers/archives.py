@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 from importlib import import_module
 from pathlib import PurePosixPath
 
@@ -11,7 +12,7 @@ from .document import Content, joined, one_line, printable, under
 from .formats import content
 from .office.package import Package
 
-_BY_MAIN_PART = {"document": "docx", "workbook": "xlsx", "presentation": "pptx"}
+_BY_MAIN_PART = {"word": "docx", "xl": "xlsx", "ppt": "pptx", "document": "docx", "workbook": "xlsx"}
 
 
 def inner_file(data: bytes, name: str, kind: str) -> Content:
@@ -38,7 +39,7 @@ def read_zip(data: bytes) -> Content:
     elif "opendocument" in media_type or ("content.xml" in package and "META-INF/manifest.xml" in package):
         module = "office.opendocument"
     elif "[Content_Types].xml" in package:
-        if not (kind := _BY_MAIN_PART.get(PurePosixPath(package.main).stem.rstrip("0123456789"))):
+        if not (kind := _BY_MAIN_PART.get(re.split("[/.]", package.main.lower())[0])):
             raise InputError("it is not a Word, Excel or PowerPoint document. Export it as PDF.")
         module = f"office.{kind}"
     else:

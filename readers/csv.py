@@ -11,11 +11,14 @@ from .document import Content
 from .table import CELL, ROW, packed_table
 from .text import decode
 
+_FENCE = re.compile(r"```\w*\n")
 _EXCEL_HINT = re.compile(r'"?sep=([^\n"])"?\n', re.I)
 
 
 def read_csv(data: bytes, usual: str = ",") -> Content:
     text = decode(data).replace(CELL, " ").replace(ROW, " ")
+    if fenced := _FENCE.match(text):  # as a chat model gives a table
+        text = text[fenced.end() :].rstrip().removesuffix("```")
     # The module's limit on a cell is 128 KB, and can only be raised for the whole process.
     csv.field_size_limit(max(csv.field_size_limit(), limits.FILE_BYTES))
     if hint := _EXCEL_HINT.match(text):

@@ -1,6 +1,7 @@
 """A file's text, and the places in it that a citation can name."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -72,6 +73,11 @@ def tidy(text: str) -> str:
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
+def composed(text: str) -> str:
+    """A Mac may save é as two characters, which a search for é would miss."""
+    return unicodedata.normalize("NFC", tidy(text))
+
+
 def unread(count: int, thing: str = "picture") -> str:
     """The sentence for `skipped`, or "" when nothing was."""
     return f"{count:,} {thing}{' was' if count == 1 else 's were'} not read." if count else ""
@@ -79,7 +85,7 @@ def unread(count: int, thing: str = "picture") -> str:
 
 def by_place(parts: Iterable[tuple[str, str]]) -> Content:
     """Join (place, text) parts, such as pages. An empty part gets no place."""
-    return joined(Content(tidy(text).strip(), ((0, place),)) for place, text in parts)
+    return joined(Content(composed(text).strip(), ((0, place),)) for place, text in parts)
 
 
 def joined(parts: Iterable[Content]) -> Content:
@@ -105,7 +111,7 @@ def under(name: str, content: Content) -> Content:
 
 def by_heading(text: str) -> Content:
     """Markdown, with each heading as a place. A `#` line in a code block or in front matter is no heading."""
-    text = tidy(text)
+    text = composed(text)
     places, fence = [], ""
     front = _FRONT_MATTER.match(text)
     for line in _HEADING_OR_FENCE.finditer(text, front.end() if front else 0):

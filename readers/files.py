@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from ..core.errors import InputError
 from . import limits
-from .document import Document, printable
+from .document import Document, printable, unread
 from .formats import content
 
 
@@ -56,7 +56,8 @@ def load(path: Path) -> bytes:
 def _document(data: bytes, name: str) -> Document:
     limits.check(len(data), limits.FILE_BYTES, "bytes")
     with limits.one_file():
-        text, places, skipped = content(data, name)
+        found = content(data, name)
+    text, places, skipped = found.without(unread(found.text.count("\ufffd"), "damaged character"))
     name = name.encode(errors="replace").decode()
     return Document(name, text, places, tuple(printable(f"{name}: {sentence}") for sentence in skipped))
 

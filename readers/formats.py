@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import PurePath
 
 from ..core.errors import InputError
-from .document import Content
+from .document import Content, composed
 from .plain import plain_places
 
 # Readers are named, not imported, so that a format's library loads only when it is needed.
@@ -40,6 +40,7 @@ _BY_SUFFIX = {
 _READERS = {f".{suffix}": reader for suffixes, reader in _BY_SUFFIX.items() for suffix in suffixes.split()}
 # Many programs export a web page or a table, and name it so that Word or Excel opens it.
 _EXPORTS = {rb"\s*MIME-Version": ".mht", rb"(?is).{0,999}<(?:html|table)\b(?!:)": ".html", rb".{0,9}<\?xml": ".xml"}
+_MAIL = re.compile(rb"(?i)From \S+ .*\d:\d\d.*\n[\w-]+:|(?:Return-Path|Received|Delivered-To|Message-ID|MIME-Version):")
 _CONVERT = {
     "pages numbers key wpd wps one vsd vsdx pub mobi djvu xps": "Export it as PDF",
     "xlsb": "Save it as .xlsx",
@@ -72,9 +73,11 @@ def content(data: bytes, name: str) -> Content:
         kind = f"a {suffix}" if suffix else "a known kind of"
         raise InputError(f"it is damaged, cut off or not {kind} file. Save or download it again.") from error
     if not found.text or found.text.isspace():
-        why = f", and {found.skipped[0]}" if found.skipped else "."
-        raise InputError(f"it holds no text{why} Give a file that holds text, or a PDF or picture of its pages.")
-    return found if found.places else found._replace(places=plain_places(found.text))
+        if not found.skipped:
+            raise InputError("it holds no text. Give a file that does.")
+        remedy = " If it is a scan, give it as a PDF or a picture." * found.skipped[0].endswith("not read.")
+        raise InputError(f"it holds no text that could be read: {found.skipped[0]}{remedy}")
+    return found if found.places else Content(text := composed(found.text), plain_places(text), found.skipped)
 
 
 def _reader(data: bytes, suffix: str) -> str:
@@ -87,4 +90,6 @@ def _reader(data: bytes, suffix: str) -> str:
     if suffix in (".doc", ".xls"):
         plain = ".tsv" if suffix == ".xls" else ".txt"
         suffix = next((real for start, real in _EXPORTS.items() if re.match(start, data)), plain)
+    elif suffix not in (*_READERS, ".txt") and _MAIL.match(data):  # as mail programs keep it, with no suffix
+        suffix = ".mbox"
     return _READERS.get(suffix, "text.read_text")

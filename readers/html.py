@@ -23,9 +23,8 @@ _STRUCK = re.compile(r"(?i)text-decoration[\w-]*\s*:[^;]{0,40}line-through")
 _RAISED = re.compile(r"(?i)vertical-align\s*:\s*super|relative\s*;\s*top\s*:\s*-")
 _CHANGES = {"del": "deleted", "ins": "inserted", "s": "struck", "strike": "struck"}
 _LEVELS = {"sup": "^", "sub": "_"}
-# MathML: what stands before, between and after the parts.
-_MATH = {"mfrac": ("(", ")/(", ")"), "msqrt": ("√(", "", ")"), "mroot": ("(", ")^(1/", ")"), "msup": ("", "^(", ")")}
-_MATH |= {"msub": ("", "_(", ")"), "msubsup": ("(", ", ", ")")}
+_MATH = {"mfrac": "({})/({})", "msqrt": "√({})", "mroot": "root({1}, {0})", "msup": "{}^({})", "msub": "{}_({})"}
+_MATH["msubsup"] = "{}_({})^({})"
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _BLOCKS = {"p", "div", "section", "article", "main", "aside", "header", "footer", "blockquote", "figure", "figcaption"}
 _BLOCKS |= {"ul", "ol", "dl", "dt", "dd", "details", "summary", "address", "form", "fieldset", "center", "hr", "button"}
@@ -89,6 +88,14 @@ def _text(element: Element, look: Look = PLAIN) -> str:
     return paragraphs(_blocks(element, look))
 
 
+def _alone(element: Element) -> str:
+    """The text of an element itself, where `_text` gives that of what it holds."""
+    page = _Page(PLAIN)
+    page.add(element, "")
+    page.end_paragraph()
+    return " ".join(page.blocks)
+
+
 def _look(element: Element, outer: Look) -> Look:
     tag = element.get("data-look") or str(element.tag)
     if tag in _CHANGES or tag in _LEVELS:
@@ -128,20 +135,20 @@ class _Page:
                 number = _number(child, "value", default=number + 1)
             if not _is_clutter(child):
                 outer, self._look = self._look, _look(child, self._look)
-                self._add(child, spell(number, parent.get("type", "")) + ". " if parent.tag == "ol" else "- ")
+                self.add(child, spell(number, parent.get("type", "")) + ". " if parent.tag == "ol" else "- ")
                 self._look = outer
             if child.tail:
                 self._pieces.append((self._look, child.tail.replace("\n", " ")))
 
-    def _add(self, element: Element, marker: str) -> None:
+    def add(self, element: Element, marker: str) -> None:
         tag = element.tag
         if tag == "br":
             self._pieces.append((self._look, "\n"))
         elif tag in ("input", "select"):
             self._pieces.append((self._look, _field(element)))
         elif tag in _MATH:
-            before, between, after = _MATH[tag]
-            self._pieces.append((self._look, before + between.join(map(_text, element)) + after))
+            parts = [_text(element)] if tag == "msqrt" else [_alone(part) for part in element]
+            self._pieces.append((self._look, _MATH[tag].format(*parts, "", "", "")))
         elif tag in _HEADINGS:
             self._add_blocks(heading(_HEADINGS[tag], _text(element, self._look).strip("#¶\u200b ")))
         elif tag == "pre":

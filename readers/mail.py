@@ -21,7 +21,7 @@ from .text import decode_declared, read_text
 _HEADERS = ("From", "To", "Cc", "Bcc", "Date", "Subject")
 _NEXT_MESSAGE = re.compile(rb"(?:\A|\n)From \S+ [^\n]*\d:\d\d[^\n]*\n")
 _ICON_BYTES = 30_000  # A smaller picture in a message's text is a logo.
-_SIGNATURES = ("pkcs7-signature", "pgp-signature")
+_NOT_CONTENT = ("pkcs7-signature", "pgp-signature", "/css", "javascript")
 
 
 def read_mail(data: bytes) -> Content:
@@ -32,7 +32,16 @@ def read_mail(data: bytes) -> Content:
 def read_mailbox(data: bytes) -> Content:
     # A line of the text that begins with "From " was given a ">", so that it would not begin a message.
     messages = (re.sub(rb"\n>(>*From )", rb"\n\1", message) for message in _NEXT_MESSAGE.split(data))
-    return joined(read_mail(message) for message in messages if message.strip())
+    return joined(_or_skipped(message, number) for number, message in enumerate(filter(bytes.strip, messages), 1))
+
+
+def _or_skipped(message: bytes, number: int) -> Content:
+    try:
+        return read_mail(message)
+    except limits.LimitError:
+        raise
+    except InputError as error:
+        return Content("").without(f"message {number} was not read: {error}")
 
 
 def letter(headers: dict[str, str], body: Iterable[Content], attachments: Iterable[Content]) -> Content:
@@ -79,15 +88,17 @@ def _body(part: Message, attachments: list[Content]) -> Iterator[Content]:
     elif parts:
         for entry in parts:
             yield from _body(entry, attachments)
-    elif not kind.endswith(_SIGNATURES):
+    elif not kind.endswith(_NOT_CONTENT):
+        if encoding := part["Content-Transfer-Encoding"]:  # With a space after it, the library leaves base64 as it is.
+            part.replace_header("Content-Transfer-Encoding", str(encoding).strip())
         data = part.get_payload(decode=True)
         assert isinstance(data, bytes)
         name, charset = _header(part.get_filename() or ""), part.get_content_charset()
         if kind == "text/html" and not name:
             yield web_page(data, charset=charset, is_message=True)[0]
-        elif kind.startswith(("text/", "multipart/")) and not name and kind != "text/css":
+        elif kind.startswith(("text/", "multipart/")) and not name:
             yield Content(_unflowed(decode_declared(data, charset), part).strip())
-        elif data and kind != "text/css":
+        elif data:
             if "." not in name:
                 name = (name or "unnamed") + (mimetypes.guess_extension(kind) or "")
             if charset and kind in ("text/plain", "text/csv"):

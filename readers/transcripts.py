@@ -9,15 +9,14 @@ from .text import decode
 
 _CUE = re.compile(r"^ *(?:(\d+):)?(\d\d?:\d\d)(?:[.,]\d+)? *--> .*\n?", re.M)
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*)? +([^<>]+)>")
-_SPEAKER = re.compile(
-    r"(?:>> ?|- )?((?:[A-Z][\w.'’-]*+,? ?){1,4}(?:\d{1,2}|\([^()]{1,30}\))?(?=: )|[一-鿿]{2,4}(?=[:：]))[:：] ?"
-)
+_NAME = r"(?:[A-Z][\w.'’-]*+,? ?){1,4}(?:\d{1,2}|\([^()]{1,30}\))?(?=: )|[一-鿿]{2,4}"
+_SPEAKER = re.compile(rf"(?:>> ?|- )?({_NAME})[:：] ?")
 _MARKUP = re.compile(r"</?(?:[cbiuv]|font|ruby|lang|span)\b[^<>]*>|<rt>[^<]*</rt>|<[\d:.]+>|\{\\[^{}]*\}")
 _PLACE, _LONGEST = 300, 1500  # Short turns share a place, and a long one is cut at a sentence.
 
 
 def read_transcript(data: bytes) -> Content:
-    source = decode(data)
+    source = "\n".join(line.rstrip() for line in decode(data).split("\n"))
     turns: list[tuple[str, str, str]] = []
     for time, speaker, words in _speeches(source):
         if turns and speaker in ("", turns[-1][1]):
@@ -41,11 +40,12 @@ def read_transcript(data: bytes) -> Content:
 def _speeches(source: str) -> Iterator[tuple[str, str, str]]:
     """The time, speaker and words of each line. The speaker is "" where the line names none."""
     rolls = re.search(r"<\d\d:[\d:.]+><c>", source)  # Live captions show each line again under the next.
-    parts, last = _CUE.split(source), ""
+    parts, last = _CUE.split(source + "\n\n"), ""
     for hours, minutes, cue in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
-        # After the blank line come notes and the next cue's name. A file may lack the line, or double every one.
-        text, blank, _ = cue.lstrip("\n" if not re.fullmatch(r"\n+[\w/-]*\n*", cue) else "").partition("\n\n")
-        for line in (text if blank else re.sub(r"(?:^|\n)\d+\n$", "", text)).replace("<v", "\n<v").split("\n"):
+        # After a blank line come notes and the next cue's name. Some files lack it, and have only the next number.
+        text = "" if re.fullmatch(r"\n+[\w/-]*\n?", cue) else cue.lstrip("\n")
+        text = text.partition("\n\n")[0] if "\n\n" in text else re.sub(r"(?:^|\n)\d+\n$", "", text)
+        for line in text.replace("<v", "\n<v").split("\n"):
             voice = _VOICE.match(line)
             words = one_line(html.unescape(_MARKUP.sub("", line)))
             if named := None if voice else _SPEAKER.match(words):

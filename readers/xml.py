@@ -32,7 +32,7 @@ def _lines(element: Element) -> list[str]:
         return [f"{name}: {one_line(written(_inline(element, PLAIN)))}"]
     children = [_lines(child) for child in element]
     lines = [line for child in children for line in child]
-    if len(lines) == len(children) <= 40 and sum(map(len, lines)) < _RECORD:
+    if len(children) <= 40 and not any(map(len, element)) and sum(map(len, lines)) < _RECORD:
         return [f"{name}: {{{'; '.join(lines)}}}"]
     return [f"{name}:", *lines]
 

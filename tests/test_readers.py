@@ -2,9 +2,10 @@ import json
 import os
 import subprocess
 import sys
+import unicodedata
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from sample_files import pdf, saved, word, workbook
 
@@ -12,6 +13,7 @@ from context_engine.core.errors import InputError
 from context_engine.readers import Document, decode, limits, read, read_bytes, walk
 
 SUFFIXES = [".txt", ".md", ".csv", ".tsv", ".json", ".html", ".pdf", ".docx", ".pptx", ".xlsx"]
+SUFFIXES += [".xml", ".jsonl", ".ipynb", ".eml", ".mbox", ".srt", ".doc", ".xls", ".zip"]
 WESTERN = [
     "café",
     "Hélène",
@@ -20,6 +22,8 @@ WESTERN = [
     "Größe",
     "créée à l’été",
     "±5°",
+    "item,price\nTea,£3\nMilk,£2\n",
+    "sku;prix\nCrème;3\n",
 ]
 CHINESE = ["你好", "合同期限为三年。\n到期自动续约。", "name,sex\nLi,男\n", "（1358年），"]
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-32"]
@@ -35,6 +39,46 @@ def test_short_texts_read_the_same_in_every_encoding(texts, legacy, line_end):
     for text in texts:
         for encoding in [*UNICODE, legacy]:
             assert decode(text.replace("\n", line_end).encode(encoding)) == text, encoding
+
+
+@pytest.mark.parametrize(
+    ("words", "encoding"),
+    [
+        ("男 女", "gbk"),
+        ("北京市朝阳区", "gbk"),
+        ("£3 £4", "cp1252"),
+        ("Wrocław Gdańsk", "cp1250"),
+        ("Москва Тула", "cp1251"),
+        ("綠茶 數量", "big5"),
+        ("Zürich", "utf-16-le"),
+    ],
+)
+def test_a_few_words_far_down_a_table_of_figures_tell_its_encoding(words, encoding):
+    text = "a,1\n" * 60_000 + "".join(f"{word},{n}\n" for n in range(300) for word in words.split())
+    assert decode(text.encode(encoding)) == text
+
+
+def test_a_damaged_byte_is_reported_and_does_not_garble_the_rest():
+    document = read_bytes("合同期限为三年。到期自动续约。".encode()[:-1], "a.txt")
+    assert document.text == "合同期限为三年。到期自动续约\ufffd"
+    assert document.skipped == ("a.txt: 1 damaged character was not read.",)
+
+
+@pytest.mark.parametrize(
+    ("charset", "encoding", "text"),
+    [
+        ("iso-8859-2", "iso-8859-2", "5 ś"),
+        ("gb2312", "gbk", "朱镕基"),
+        ("gb2312", "utf-8", "朱镕基"),
+        ("latin1", "cp1252", "5 €"),
+    ],
+)
+def test_a_web_page_is_read_in_the_charset_that_it_means(charset, encoding, text):
+    assert read_bytes(f'<meta charset="{charset}"><p>{text}'.encode(encoding), "a.html").text == text
+
+
+def test_an_accent_that_was_saved_apart_joins_its_letter():
+    assert text_of("Cafe\u0301", "a.txt") == text_of("Cafe\u0301", "a.md") == "Caf\xe9"
 
 
 def test_one_accent_in_a_long_western_text_is_not_taken_for_chinese():
@@ -75,6 +119,7 @@ def test_a_label_is_one_short_line_without_square_brackets(name, place):
         'Item,Price\n"Tea, green","1,5"\nMilk,2\n',
         "Item;Price\r\nTea, green;1,5\r\nMilk;2\r\n",
         "Item\tPrice\nTea, green\t1,5\nMilk\t2",
+        '```csv\nItem,Price\n"Tea, green","1,5"\nMilk,2\n```\n',
         "sep=;\nItem;Price\nTea, green;1,5\nMilk;2\n",
         '\n,Item, Price,\n,,,\n,"Tea,\ngreen", "1,5",\n\n,Milk,2,\n',
     ],
@@ -118,6 +163,7 @@ def test_json_has_a_record_on_each_line():
     )
 )
 def test_json_keeps_its_meaning(value):
+    assume(unicodedata.is_normalized("NFC", json.dumps(value, ensure_ascii=False)))
     assert json.loads(text_of(json.dumps(value), "x.json")) == value
 
 

@@ -1,11 +1,17 @@
 import datetime
+import io
+import zipfile
 
 import pptx
 import pytest
+from docx.enum.style import WD_STYLE_TYPE
 from docx.opc.constants import CONTENT_TYPE, RELATIONSHIP_TYPE
 from docx.opc.packuri import PackURI
 from docx.opc.part import Part
 from docx.oxml import parse_xml
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
+from PIL import Image
 from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 from sample_files import WORD_NAMESPACES, edited, saved, word, workbook
@@ -172,3 +178,48 @@ def test_a_question_about_a_table_gets_the_row_with_its_header(public_data, name
     kept = reduce(whole, objective=question, budget=budget).text
     header, row = (next(line for line in whole.splitlines() if part in line) for part in (header, row))
     assert row in kept[kept.index(header) :]
+
+
+def test_a_long_sheet_reads_the_same_by_columns_as_cell_by_cell():
+    rows = [
+        ["Day", "Name", "Sum"],
+        *([datetime.date(2024, 1, 1), (n % 7 and f"N{n}") or None, n / 4] for n in range(2500)),
+    ]
+    rows[2000:2000] = [[], [None, None, "n/a", "late"]]
+    data = saved(workbook(rows))
+    text = read_bytes(data, "a.xlsx").text
+    assert "| 2024-01-01 |  | 350 |\n| 2024-01-01 | N1401 | 350.25 |" in text
+    assert text == read_bytes(edited(data, SHEET, b"<c r=", b"<c  r="), "a.xlsx").text
+
+
+def test_a_sheet_may_be_spelled_with_prefixes_and_without_addresses():
+    cells = "<x:c t='inlineStr'><x:is><x:t><![CDATA[a<b]]></x:t></x:is></x:c><x:c/>\n<x:c t='b'>\n<x:v>1</x:v></x:c>"
+    xml = f"<x:worksheet xmlns:x='x'><x:sheetData><x:row>{cells}</x:row></x:sheetData></x:worksheet>"
+    data = saved(workbook([[1]]))
+    data = edited(data, SHEET, zipfile.ZipFile(io.BytesIO(data)).read(SHEET), xml.encode())
+    assert read_bytes(data, "a.xlsx").text == "# Q1\n\n| a<b | TRUE |"
+
+
+def test_part_of_a_cell_may_be_struck_or_raised():
+    parts = [TextBlock(InlineFont(strike=True), "5"), "3% of 10", TextBlock(InlineFont(vertAlign="superscript"), "6")]
+    assert read_bytes(saved(workbook([[CellRichText(parts)]])), "a.xlsx").text.endswith("| {struck: 5}3% of 10^6 |")
+
+
+def test_word_form_fields_styles_and_symbol_fonts_are_what_they_show():
+    field = "<w:r><w:fldChar><w:ffData>{}</w:ffData></w:fldChar></w:r><w:r><w:instrText>FORM</w:instrText></w:r>"
+    choices = '<w:ddList><w:result w:val="1"/><w:listEntry w:val="Low"/><w:listEntry w:val="High"/></w:ddList>'
+    document = word(
+        f"<w:p>{field.format('<w:checkBox><w:checked/></w:checkBox>')}{field.format(choices)}</w:p>",
+        f'<w:p>{run("50")}<w:r><w:rPr><w:rFonts w:ascii="Symbol"/></w:rPr><w:t>m</w:t></w:r>{run("g")}</w:p>',
+    )
+    document.styles.add_style("Gone", WD_STYLE_TYPE.CHARACTER).font.strike = True
+    document.add_paragraph().add_run("No pets", "Gone")
+    assert read_bytes(saved(document), "a.docx").text == "☑High\n\n50μg\n\n{struck: No pets}"
+
+
+def test_a_picture_in_word_is_reported_unless_it_is_as_small_as_a_logo():
+    document, picture = word(f"<w:p>{run('Text')}</w:p>"), io.BytesIO()
+    Image.new("L", (8, 8)).save(picture, "PNG")
+    for inches in 0.5, 4:
+        document.add_picture(picture, width=int(inches * 914_400))
+    assert read_bytes(saved(document), "a.docx").skipped == ("a.docx: 1 picture was not read.",)

@@ -2,6 +2,7 @@ import io
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import pypdfium2
 import pytest
 from PIL import Image
 from reportlab.lib.utils import ImageReader
@@ -9,7 +10,7 @@ from reportlab.pdfgen.canvas import Canvas
 from sample_files import column, pdf
 
 from context_engine.core.errors import InputError
-from context_engine.readers import read_bytes
+from context_engine.readers import can_recognise, read, read_bytes
 
 FRUITS = ["Apples", "Pears", "Plums", "Figs", "Dates"]
 
@@ -106,3 +107,58 @@ def test_threads_read_at_the_same_time():
     with ThreadPoolExecutor(8) as pool:
         documents = list(pool.map(read_bytes, files, ["a.pdf"] * len(files)))
     assert documents == [read_bytes(file, "a.pdf") for file in files]
+
+
+def test_raised_and_struck_figures_stay_apart_and_an_underline_is_no_strike():
+    canvas = Canvas(io.BytesIO())
+    text = canvas.beginText(72, 700)
+    for words, size, rise in [("About 10", 12, 0), ("6", 8, 4), (" tonnes of CO", 12, 0), ("2", 8, -2), (".", 12, 0)]:
+        text.setFont("Helvetica", size)
+        text.setRise(rise)
+        text.textOut(words)
+    canvas.drawText(text)
+    canvas.drawString(72, 650, "3060 days")
+    canvas.line(72, 653.5, 85, 653.5)
+    canvas.line(86, 648.5, 130, 648.5)
+    canvas.drawString(72, 600, "Label on a chart")
+    canvas.line(20, 603.5, 400, 603.5)
+    lines = read_bytes(canvas.getpdfdata(), "a.pdf").text.split("\n")
+    assert [line for line in lines if line] == ["About 10^6 tonnes of CO2.", "{struck: 30}60 days", "Label on a chart"]
+
+
+def test_a_figure_set_to_the_right_is_in_the_column_whose_name_is_set_to_the_left():
+    page = [(72, 700, "Item"), (200, 700, "Debit"), (300, 700, "Credit")]
+    page += [(72, 688, "Rent"), (262, 688, "900.00"), (72, 676, "Refund"), (362, 676, "120.00")]
+    assert text_of(page) == "| Item | Debit | Credit |\n| Rent | 900.00 |  |\n| Refund |  | 120.00 |"
+
+
+def test_tick_boxes_and_comments_are_read_and_a_picture_is_reported():
+    canvas = Canvas(io.BytesIO())
+    for x, label, is_ticked in (72, "Yes", False), (200, "No", True):
+        canvas.acroForm.checkbox(name=label, x=x, y=698, size=12, checked=is_ticked)
+        canvas.drawString(x + 16, 700, label)
+    canvas.textAnnotation("Check this", Rect=(72, 600, 90, 620), relative=0)
+    canvas.drawImage(ImageReader(Image.new("L", (8, 8))), 72, 100, 300, 200)
+    document = read_bytes(canvas.getpdfdata(), "a.pdf")
+    assert document.text == "☐ Yes ☑ No\n\n{comment: Check this}"
+    assert document.skipped == ("a.pdf: the pictures on p. 1 were not read.",)
+
+
+def test_ligatures_that_the_font_does_not_name_are_restored(public_data):
+    document = read(public_data / "files/ebay_2023q2_earnings.pdf")
+    assert all(words in document.text for words in ["Gross profit", "free cash flow", "Officer", "offerings"])
+    assert not document.skipped and "{struck" not in document.text
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not can_recognise(), reason="needs the ocr extra")
+@pytest.mark.parametrize(("kind", "angle"), [("PDF", 1.5), ("PNG", 90)])
+def test_a_scan_is_recognised_with_its_figures_in_their_columns(kind, angle, capfd):
+    rows = [("Item", "Debit", "Credit"), ("Rent", "1,900.00", ""), ("Refund", "", "120.00"), ("Tea", "7.50", "")]
+    page = [(72 + 90 * x, 740 - 16 * y, cell) for y, row in enumerate(rows) for x, cell in enumerate(row)]
+    image, file = pypdfium2.PdfDocument(pdf(page))[0].render(scale=3, crop=(0, 640, 250, 0)).to_pil(), io.BytesIO()
+    image.rotate(angle, resample=3, expand=True, fillcolor="white").save(file, kind)
+    document = read_bytes(file.getvalue(), "scan")
+    mark, table = document.text.split("\n\n")
+    assert "Recognised" in mark and table.splitlines() == [f"| {' | '.join(row)} |" for row in rows]
+    assert document.places == ((0, "p. 1"),) and capfd.readouterr() == ("", "")

@@ -16,7 +16,7 @@ Rows = list[list[str]]
 BUILT_IN = dict.fromkeys([*range(14, 23), *range(27, 37), 45, 47, *range(50, 59)], "yyyy-mm-dd")
 BUILT_IN |= {9: "0%", 10: "0%", 46: "[h]:mm:ss"}
 
-_LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[(?![hms]+\])[^\]]*\]|General|G/\w+', re.I)
+_LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[(?![hms]+\])[^\]]*\]|General|Standard|G/\w+', re.I)
 _CURRENCY = re.compile(r"(?<=\[\$)[^\]-]+|(?<![\[_])[$€£¥￥]")  # In [$€-407] and [$-409] the dollar is only syntax.
 
 
@@ -30,7 +30,7 @@ def number_format(style: str, from_1904: bool = False) -> Callable[[str], str]:
     code = _LITERAL.sub("", style)
     currency = found[0] if (found := _CURRENCY.search(style)) else ""
     after = "%" if re.search(r"(?<!_)%", style) else ""
-    is_moment = re.search("(?i)[ymdhs]", code)
+    is_moment = re.search("(?i)[ymdhs]", code) and not re.search("[#?]|(?<![s.0])0", code)
 
     @lru_cache(maxsize=4096)  # Dates and rates repeat down a column.
     def shown(value: str) -> str:
@@ -44,7 +44,7 @@ def number_format(style: str, from_1904: bool = False) -> Callable[[str], str]:
         return currency + digits(value) + after
 
     if set(style) == {"0"}:
-        return lambda value: value.zfill(len(style)) if value.isdecimal() else digits(value)
+        return lambda value: whole.zfill(len(style)) if (whole := digits(value)).isdecimal() else whole
     return shown if is_moment or currency or after else digits
 
 

@@ -5,14 +5,16 @@ from collections.abc import Iterable, Iterator
 
 from lxml import etree
 
+from .. import limits
 from ..document import Content, heading, one_line
+from ..formats import content
 from ..marks import PLAIN, Look, Stretch, comment, in_font, is_symbol_font, without_private, written
 from ..plain import by_section
 from ..table import table
 from .drawing import Drawings
 from .equations import MATH, equation
 from .numbering import Numbering, W, setting
-from .package import FALLBACK, Element, Package
+from .package import FALLBACK, Element, Package, R
 
 _UNSEEN = {FALLBACK, W + "pPr", W + "rPr", W + "rt", W + "sdtPr", W + "instrText", W + "delInstrText"}
 _CHANGES = {W + "del": "deleted", W + "moveFrom": "deleted", W + "ins": "inserted", W + "moveTo": "inserted"}
@@ -35,9 +37,9 @@ def read_package(package: Package) -> Content:
                 if text := one_line(" ".join(reader.blocks(note))):
                     text = comment(note.get(W + "author"), text) if kind == "comment" else text
                     notes.append(f"[^{prefix}{note.get(W + 'id')}]: {text}")
-    content = reader.drawings.report(Content(""))  # A letterhead's logo is not worth a warning.
+    skipped = reader.drawings.report(Content("")).skipped  # A letterhead's logo is not worth a warning.
     edges = (b for part in package.related(package.main, "header", "footer") for b in reader.blocks(reader.open(part)))
-    return by_section(blocks, notes + margins(edges)).without(*content.skipped)
+    return by_section(blocks, notes + margins(edges)).without(*skipped)
 
 
 def margins(blocks: Iterable[str]) -> list[str]:
@@ -68,8 +70,9 @@ class _Reader:
                 yield from self._paragraph(element)
             elif element.tag == W + "tbl":
                 yield from self._table(element)
-            else:
-                yield from self.drawings.blocks([element], self._part)
+            elif part := self._package.linked(self._part, element.get(R + "id")):  # a web page that Word shows in place
+                with limits.nested():
+                    yield content(self._package.read(part), part).text
 
     def _paragraph(self, element: Element, in_cell: bool = False) -> Iterator[str]:
         drawings: list[Element] = []

@@ -44,8 +44,10 @@ class Drawings:
             elif tag == "pic":
                 size = element.find(f".//{A}xfrm/{A}ext")
                 self._pictures += size is None or min(int(size.get("cx", 0)), int(size.get("cy", 0))) > _ICON
-            elif tag in ("oleObj", "OLEObject", "altChunk"):
+            elif tag in ("oleObj", "OLEObject"):
                 self._objects += 1
+            elif tag == "imagedata":  # a picture from before 2007, unless it only shows an object
+                self._pictures += next(element.iterancestors("{*}object"), None) is None
             elif element.tag != FALLBACK and tag != "txbxContent":
                 yield from self.blocks(element, part)
 

@@ -5,7 +5,7 @@ from struct import iter_unpack
 from typing import Any
 
 from .. import limits
-from ..document import Content
+from ..document import Content, unread
 from ..html import web_page
 from ..mail import attachment, letter
 from ..text import decode_declared
@@ -64,7 +64,8 @@ def _message(file: Any, storage: Any, path: str) -> Content:
         folder = f"{path}{entry.name}/"
         if inner := next((kid for kid in entry.kids if kid.name == "__substg1.0_3701000D"), None):
             with limits.nested():
-                attachments.append(_message(file, inner, f"{folder}{inner.name}/"))
+                message = _message(file, inner, f"{folder}{inner.name}/")
+            attachments.append(message.without(unread(not message.text, "embedded object")))
         else:
             title = text("3707", folder) or text("3704", folder) or text("3001", folder) or "unnamed"
             if text("370E", folder) == "multipart/signed":  # The whole of a signed message is in here.

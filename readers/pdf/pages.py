@@ -1,6 +1,7 @@
 """PDF: each page's text, or else the text that is recognised in it."""
 
 import ctypes
+import logging
 import math
 import re
 import statistics
@@ -15,6 +16,7 @@ import pypdfium2.raw as pdfium  # type: ignore[import-untyped]
 
 from ...core.errors import InputError, missing_extra
 from .. import limits
+from ..archives import inner_file
 from ..document import Content, by_place, joined, paragraphs
 from ..formats import can_recognise
 from ..marks import without_private
@@ -26,6 +28,7 @@ from .words import Unnamed
 
 _ONE_AT_A_TIME = threading.RLock()  # PDFium is not thread-safe, even across documents.
 _NOT_TEXT = re.compile("[\0-\x08\x0e-\x1f\ue000-\uefff\ufffd\U000f0000-\U000f0fff]")
+logging.getLogger("pypdfium2").addHandler(logging.NullHandler())  # It would print its warnings about forms.
 _NOT_READ = "(This page is an image, and its text was not read.)"
 
 
@@ -45,33 +48,26 @@ def read_pdf(data: bytes) -> Content:
     unnamed = Unnamed()
     with _ONE_AT_A_TIME, closing(_open(data)) as document:
         limits.check(len(document), limits.PAGES, "pages")
+        if (form := document.get_formtype()) != pdfium.FORMTYPE_NONE:
+            document.init_forms()
         readings = [_read(document, index, unnamed) for index in range(len(document))]
         files = [(file.get_name(), bytes(file.get_data())) for file in _attachments(document)]
-        is_dynamic = document.get_formtype() == pdfium.FORMTYPE_XFA_FULL
     texts = [without_private(text) for text in unnamed.named(page_texts([reading.page for reading in readings]))]
     scans = [index for index, reading in enumerate(readings) if reading.is_scan]
-    skipped = [
-        _on_pages(
-            [n for n, reading in enumerate(readings) if reading.has_picture], "the pictures on {} were not read."
-        ),
-        _on_pages([n for n, text in enumerate(texts) if "\ufffd" in text], "some signs on {} could not be read."),
-        "its XFA form was not read. Print it to PDF from Acrobat." if is_dynamic else "",
-    ]
     if scans and can_recognise():
         for index, text in zip(scans, recognised(_images(data, scans), len(scans)), strict=True):
-            texts[index] = text or texts[index]
-    elif scans:
-        if not files and all(reading.is_scan or not reading.page.lines for reading in readings):
-            raise missing_extra("ocr", "it has no text layer, as with a scan, so it")
-        skipped.append(_on_pages(scans, "the scan on {} was not read. ") + str(missing_extra("ocr", "That")))
-        for index in scans:
-            texts[index] += f"\n{_NOT_READ}"
-    pages = ((f"p. {n + 1}", paragraphs([text, *readings[n].notes])) for n, text in enumerate(texts))
-    content = by_place(pages).without(*skipped)
-    if not files:
-        return content
-    from ..archives import inner_file
-
+            texts[index], readings[index].has_picture = text or texts[index], not text
+        scans = []
+    elif scans and not files and all(reading.is_scan or not reading.page.lines for reading in readings):
+        raise missing_extra("ocr", "it has no text layer, as with a scan, so it")
+    for index in scans:
+        texts[index] += f"\n{_NOT_READ}"
+    pictures = [index for index, reading in enumerate(readings) if reading.has_picture]
+    content = by_place((f"p. {n + 1}", paragraphs([text, *readings[n].notes])) for n, text in enumerate(texts)).without(
+        _on_pages(scans, f"the scan on {{}} was not read. {missing_extra('ocr', 'That')}"),
+        _on_pages(pictures, "the pictures on {} were not read."),
+        "its XFA form was not read. Print it to PDF from Acrobat." * (form == pdfium.FORMTYPE_XFA_FULL),
+    )
     return joined([content, *(inner_file(file, name, "Attachment") for name, file in files)])
 
 
@@ -100,11 +96,6 @@ def _attachments(document: pypdfium2.PdfDocument) -> Iterator[Any]:
 
 
 def _read(document: pypdfium2.PdfDocument, index: int, unnamed: Unnamed) -> _Reading:
-    if (
-        document.get_formtype() == pdfium.FORMTYPE_ACRO_FORM
-        or document.get_formtype() == pdfium.FORMTYPE_XFA_FOREGROUND
-    ):
-        document.init_forms()
     with closing(document[index]) as page, closing(_upright_text(page)) as text_page:
         glyphs, (width, height) = Glyphs(page, text_page), page.get_size()
         annotations = Annotations(page, document.formenv, glyphs)
