@@ -1,5 +1,6 @@
 """Finding tables, typing their columns, and querying them."""
 
+import random
 from decimal import Decimal
 
 import pytest
@@ -168,6 +169,14 @@ def test_totals_rows_are_set_apart_and_names_are_not(rows, kept):
 
 def test_a_company_called_total_is_data_even_if_the_rows_above_add_up_to_it():
     assert len(table(("Name", "Seat", "Staff"), ("Eni", "Rome", 1), ("BP", "London", 2), ("Total SE", "Paris", 3))) == 3
+
+
+def test_a_label_that_keeps_coming_back_is_judged_once():
+    rng = random.Random(0)
+    fills = [(rng.choice(["Shell", "BP", "Total"]), rng.randint(1, 9)) for _ in range(500)]
+    assert len(table(("Brand", "Litres"), *fills)) == 500
+    census = [(year, *row) for year in range(1800, 2000) for row in (("Total", year + 9), ("Men", year), ("Women", 9))]
+    assert set(table(("Year", "Sex", "People"), *census).columns[1].values) == {"Men", "Women"}
 
 
 def test_a_total_in_a_column_of_dates_is_no_bad_cell():

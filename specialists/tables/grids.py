@@ -13,6 +13,7 @@ _ROWS = re.compile(r"^ {0,3}\|.*+(?:\n {0,3}\|.*+)*+", re.M)
 _BARE_ROWS = re.compile(r"^.*\|.*+\n[ :]*+-[-: ]*+\|[-|: ]++(?:\n.*\|.*+)*+", re.M)  # Markdown without outer bars
 _RULE = re.compile(r"[\s|]*+:?-++:?(?:\s*+\|\s*+:?-++:?)*+[\s|]*+")
 _BAR = re.compile(r"(?<!\\)\|")
+_PADDING = re.compile(r"  (?:(?!\|)|(?<!\|  ))")
 _EMPHASIS = re.compile(r"(\*\*|__|`)(.+?)\1")
 _LEADS_IN = (":", "：", "?", "？")
 _PARAGRAPH = re.compile(r"^.*\S.*+(?:\n.*\S.*+)*+", re.M)
@@ -72,7 +73,7 @@ def _as_read(block: str) -> list[list[str]] | None:
     cells = block[2:-2].replace(" |\n| ", " | \n | ").split(" | ")
     if (block[:2], block[-2:]) != ("| ", " |") or len(cells) != height * (width + 1) - 1:
         return None
-    if cells[width :: width + 1].count("\n") != height - 1 or "  " in block.replace("|  |", "| |").replace("|  |", ""):
+    if cells[width :: width + 1].count("\n") != height - 1 or ("  " in block and _PADDING.search(block)):
         return None
     if "\\|" in block:
         cells = [cell.replace("\\|", "|") for cell in cells]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress, count, pairwise
+from os.path import commonprefix
 
 from ...core.places import Places, stretches
 from .columns import DASHES, TEXT, Column, type_columns
@@ -42,7 +43,7 @@ def read_tables(sources: Iterable[tuple[str, Places]]) -> list[Table]:
         end = 0
         for grid in find_grids(text, [offset for offset, _ in places]):
             table = Table(f"t{len(tables) + 1}", [], source, grid.start, grid.end)
-            table.place = next(stretches(places, grid.start, grid.end))[2]
+            table.place = _place([label for _, _, label in stretches(places, grid.start, grid.end)])
             table.title, end = title_above(text, grid.start, end), grid.end
             _fill(table, grid)
             tables.append(table)
@@ -52,6 +53,11 @@ def read_tables(sources: Iterable[tuple[str, Places]]) -> list[Table]:
 def quoted(name: str) -> str:
     """A name as SQL takes it."""
     return '"' + name.replace('"', '""') + '"'
+
+
+def _place(labels: list[str]) -> str:
+    """A table that runs through several places, such as ranges of lines, is named by what they share."""
+    return labels[0] if labels[0] == labels[-1] else commonprefix(labels).rpartition(", ")[0]
 
 
 def _fill(table: Table, grid: Grid) -> None:

@@ -1,6 +1,7 @@
 """Telling the rows that add up other rows from data. A label raises the question, and arithmetic settles it."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
 
@@ -11,6 +12,8 @@ _WITHIN = re.compile(rf"(?i)^\W*(?:{_ENGLISH})\b|\b(?:{_ENGLISH})\W*$|{_CHINESE}
 _ALSO_A_NAME = re.compile(r"(?i)total|sum|汇总")
 _STATISTIC = re.compile(r"(?i)(?:average|avg|mean|平均值?)\W*")
 _HINTS = ("total", "sum", "gesamt", "计", "計", "总", "average", "avg", "mean", "平均")
+_AS_DATA = 'The row "{}" is counted as data, because other rows do not add up to it.'
+_TRIAL = 100
 _NEAR = 24  # how many rows, and how many earlier totals, back a total's first row is looked for
 
 
@@ -31,7 +34,21 @@ def find_totals(labels: Sequence[list[str]], numbers: Sequence[list[str]]) -> tu
         candidates[last] = ""
     if not candidates:
         return {}, []
-    sums = _Sums(numbers)
+    # A label that keeps coming back is judged once, by its first rows, so that no coincidence decides a row.
+    trial = dict(sorted(candidates.items())[:_TRIAL])
+    totals, doubts = _judge(trial, labels, _Sums(numbers), {})
+    times, as_total = Counter(trial.values()), Counter(totals.values())
+    verdicts = {label: as_total[label] * 2 > count for label, count in times.items() if count > 2}
+    if verdicts or len(trial) < len(candidates):
+        totals, doubts = _judge(candidates, labels, _Sums(numbers), verdicts)
+        doubts += [_AS_DATA.format(label) for label in verdicts if not verdicts[label] and _ALONE.fullmatch(label)]
+    return totals, list(dict.fromkeys(doubts))[:3]
+
+
+def _judge(
+    candidates: dict[int, str], labels: Sequence[list[str]], sums: "_Sums", verdicts: dict[str, bool]
+) -> tuple[dict[int, str], list[str]]:
+    last = len(labels[0]) - 1
     totals: dict[int, str] = {}
     doubts, after_totals = [], [0]
     for row, label in sorted(candidates.items()):
@@ -40,13 +57,17 @@ def find_totals(labels: Sequence[list[str]], numbers: Sequence[list[str]]) -> tu
         others = [column for column in labels if column[row] != label]
         described = any(column[row] not in ("", column[row - 1]) for column in others)
         sparse = any(not column[row] and column[row - 1] for column in others)
-        if _STATISTIC.fullmatch(label):
+        if label in verdicts:
+            is_total = verdicts[label]
+        elif _STATISTIC.fullmatch(label):
             is_total = not described and sums.is_mean(row)
         elif not label:
             is_total = sums.adds_up(row, [0], surely=True)
         else:
-            starts = [*after_totals[-_NEAR:], 0, *range(max(row - _NEAR, 0), row - 1)]
             trusted = alone or sparse or bool(totals)
+            starts = [*after_totals[: -_NEAR : -1], 0]
+            if trusted or sums.width > 1:
+                starts += range(max(row - _NEAR, 0), row - 1)
             is_total = (alone or sparse or not described) and (
                 sums.adds_up(row, starts, surely=described or not trusted, single=trusted and not described)
                 or (alone and sums.heads(row, candidates))
@@ -58,12 +79,12 @@ def find_totals(labels: Sequence[list[str]], numbers: Sequence[list[str]]) -> tu
                 if is_total:
                     doubts.append(f'The row "{label}" is taken for a total, but the rows do not add up to it.')
             if not is_total and not described and (alone or row == last or sparse):
-                doubts.append(f'The row "{label}" is counted as data, because other rows do not add up to it.')
+                doubts.append(_AS_DATA.format(label))
         if is_total:
             totals[row] = label
             after_totals.append(row + 1)
-        sums.settle(row, is_total)
-    return totals, list(dict.fromkeys(doubts))[:3]
+            sums.leave_out(row)
+    return totals, doubts
 
 
 def _candidates(labels: Sequence[list[str]]) -> dict[int, str]:
@@ -77,10 +98,10 @@ def _candidates(labels: Sequence[list[str]]) -> dict[int, str]:
 
 
 class _Sums:
-    """Running sums of each column, without the rows that were found to be totals. Rows are settled in order."""
+    """Running sums of each column, without the rows that were found to be totals. Rows are asked about in order."""
 
     def __init__(self, numbers: Sequence[list[str]]) -> None:
-        self._written = numbers
+        self._written, self.width = numbers, len(numbers)
         self._values = [[float(value or 0) for value in column] for column in numbers]
         self._running = [list(accumulate(column, initial=0.0)) for column in self._values]
         self._largest = [max(map(abs, column)) for column in self._values]
@@ -91,11 +112,11 @@ class _Sums:
         for data, values in zip(self._data, self._values, strict=True):
             data[-1:] = accumulate(values[len(data) - 1 : row], initial=data[-1])
 
-    def settle(self, row: int, is_total: bool) -> None:
+    def leave_out(self, row: int) -> None:
         self._reach(row)
-        self._left_out += is_total
-        for data, values in zip(self._data, self._values, strict=True):
-            data.append(data[-1] + (0 if is_total else values[row]))
+        self._left_out += 1
+        for data in self._data:
+            data.append(data[-1])
 
     def _agrees(self, row: int, sums: list[float], rows: int, surely: bool) -> bool:
         """Rates and prices do not add up, so one column is enough unless the label leaves a doubt."""
