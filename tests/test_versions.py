@@ -103,6 +103,7 @@ def test_what_is_not_reported_is_the_same_in_both(old, new):
         ("The fee is $10,00.", "The fee is $1,000."),
         ("The fee is $500.", "The fee is €500."),
         ("The margin is 5%.", "The margin is -5%."),
+        ("Margin:\n- 5%\nas agreed.", "Margin:\n+ 5%\nas agreed."),
         ("The result was 500.", "The result was (500)."),
         ("Fee: 1.5 Million Dollars.", "Fee: 2.5 Million Dollars."),
         ("Give thirty\n(30) days.", "Give thirty\n(60) days."),
@@ -193,6 +194,13 @@ def test_one_edit_in_text_that_repeats_itself_is_one_change():
     for line in ("The Buyer shall pay the fee. ", "pay the fee and ", "Rent is $100\n"):
         before, after = line * 3000, line * 1000 + line.replace("e", "o", 1) + line * 1999
         assert len(edits(before, after)) == 1
+
+
+def test_edits_in_text_that_repeats_itself_do_not_put_the_rest_out_of_step():
+    lines = ["The Buyer shall pay within 30 days."] * 3000
+    edited = [*lines[:100], "The Buyer shall pay within 15 days.", *lines[:2000], "The Buyer may pay within 30 days."]
+    found = edits(" ".join(lines), " ".join([*edited, *lines[:897]]))
+    assert sorted(found) == [("30", "15"), (lines[0], ""), ("shall", "may")]
 
 
 def test_a_running_header_that_differs_is_named_though_it_is_no_change():

@@ -146,7 +146,9 @@ def _nearest(a: list[int], b: list[int], width: int) -> Iterator[Match]:
             seen_b.setdefault(run_b, j + step)
             starts = [(seen_a[r], seen_b[r]) for r in (run_a, run_b) if len(r) == width and r in seen_a and r in seen_b]
             if starts:
-                i, j = min(starts, key=sum)
+                # Where text repeats, several places agree. The best leaves both sides the same length to go.
+                starts += [(i + step, j + step)] * (run_a == run_b)
+                i, j = min(starts, key=lambda start: (abs(len(a) - start[0] - len(b) + start[1]), -sum(start)))
                 break
         else:
             return

@@ -8,8 +8,9 @@ from typing import Literal, NamedTuple
 
 from ...core.places import Places
 from .alignment import Gap, Match, align, gaps
+from .edits import tidied
 from .layout import without_layout
-from .moves import find_moves, in_tokens
+from .moves import find_moves, in_tokens, without_boilerplate
 from .pages import first_margins, page_starts
 from .renumbering import Renumbering
 from .wording import Vocabulary, Wording
@@ -59,8 +60,10 @@ def compare(before: str, after: str, before_places: Places = (), after_places: P
     same = align(old, new, [1, 2])
     # A word or two that stand alone, as a heading does, can be the same by chance.
     twins = [m for m in same if a.bounds[m.i + m.size] - a.bounds[m.i] > 3]
-    unlike = list(gaps(twins, len(old), len(new)))
-    moves = find_moves(a, b, unlike)
+    moves = find_moves(a, b, unlike := list(gaps(twins, len(old), len(new))))
+    if moves and len(firm := without_boilerplate(a, b, twins)) < len(twins):
+        twins = firm
+        moves = find_moves(a, b, unlike := list(gaps(twins, len(old), len(new))))
     moved_a, moved_b = sorted(move[:2] for move in moves), sorted(move[2:] for move in moves)
 
     matches = [Match(a.bounds[i], b.bounds[j], a.bounds[i + size] - a.bounds[i]) for i, j, size in twins]
@@ -79,7 +82,7 @@ def compare(before: str, after: str, before_places: Places = (), after_places: P
     changes = [Change("moved", _with_number(a, *move[:2]), _with_number(b, *move[2:])) for move in moves]
     for stretch, found_there in zip(stretches, differences, strict=True):
         real = [gap for gap in without_layout(a, b, found_there) if not renumbering.explains(gap)]
-        changes += _by_sentence(a, b, _tidied(a, b, real, stretch))
+        changes += _by_sentence(a, b, tidied(a, b, real, stretch))
     changes += _shifted_cells(a, b, same)
     changes.sort(key=lambda change: (change.after.start, change.kind != "moved", change.before.start))
     headers = [line for line in a.headers if line not in after], [line for line in b.headers if line not in before]
@@ -131,40 +134,6 @@ def _are_related(matches: list[Match], length_a: int, length_b: int) -> bool:
     """Any two long texts share single words, so there only phrases count."""
     shortest = 1 if max(length_a, length_b) < 100 else 4
     return sum(match.size for match in matches if match.size >= shortest) >= _RELATED * min(length_a, length_b)
-
-
-def _tidied(a: Wording, b: Wording, edits: list[Gap], stretch: Gap) -> list[Gap]:
-    """Join edits that only a chance word or two holds apart, and let whole sentences come and go whole."""
-    joined: list[Gap] = []
-    for edit in edits:
-        while joined and (between := edit.i0 - joined[-1].i1) <= 3:
-            if between > min(_size(edit), _size(joined[-1])) or edit.j0 - joined[-1].j1 != between:
-                break
-            last = joined.pop()
-            edit = Gap(last.i0, edit.i1, last.j0, edit.j1)
-        joined.append(edit)
-    for n, edit in enumerate(joined):
-        if edit.i0 == edit.i1 or edit.j0 == edit.j1:
-            earliest = joined[n - 1].i1 if n else stretch.i0
-            latest = joined[n + 1].i0 if n + 1 < len(joined) else stretch.i1
-            side = (b, edit.j0, edit.j1) if edit.i0 == edit.i1 else (a, edit.i0, edit.i1)
-            shift = _shift(*side, room=range(earliest - edit.i0, latest - edit.i1 + 1))
-            joined[n] = Gap(*(edge + shift for edge in edit))
-    return joined
-
-
-def _shift(wording: Wording, first: int, last: int, room: range) -> int:
-    """How far to slide words that only one version has, so that they begin where a sentence does."""
-    keys, sentence = wording.keys, wording.sentence_of(first)
-    for start in wording.bounds[sentence : sentence + 2]:
-        low, high, size = min(start, first), max(start, first), last - first
-        if start - first in room and keys[low:high] == keys[low + size : high + size]:
-            return start - first
-    return 0
-
-
-def _size(edit: Gap) -> int:
-    return max(edit.i1 - edit.i0, edit.j1 - edit.j0)
 
 
 def _by_sentence(a: Wording, b: Wording, edits: list[Gap]) -> Iterator[Change]:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from .alignment import Gap, align, runs
+from .alignment import Gap, Match, align, runs
 from .wording import Wording
 
 _RUN = 3  # tokens in the runs by which sentences are likened
@@ -19,9 +19,10 @@ class _Leftovers:
         self.gap = {s: gap for gap, (first, last) in enumerate(spans) for s in range(first, last)}
         self.runs = {s: set(runs(words := wording.sentence(s), _RUN) or [hash(tuple(words))]) for s in self.gap}
         self.holders: dict[int, list[int]] = defaultdict(list)
-        self.in_gap: dict[int, set[int]] = defaultdict(set)
+        self.whole = {tuple(wording.sentence(s)): s for s in self.gap}
+        self.in_gap = [set(runs(wording.keys[wording.bounds[x] : wording.bounds[y]], _RUN)) for x, y in spans]
+        self._wording = wording
         for s, found in self.runs.items():
-            self.in_gap[self.gap[s]] |= found
             for run in found:
                 self.holders[run].append(s)
 
@@ -31,7 +32,8 @@ class _Leftovers:
             if (stays := len(found & other.in_gap[self.gap[s]])) < len(found):
                 holders = (other.holders.get(run, ()) for run in found)
                 votes = Counter(t for sentences in holders if len(sentences) <= _COMMON for t in sentences)
-                for t, _ in votes.most_common(1):
+                twin = other.whole.get(tuple(self._wording.sentence(s))) if len(found) >= _SHORTEST else None
+                for t in [t for t, _ in votes.most_common(1)] if twin is None else [twin]:
                     shared = len(found & other.runs[t])
                     its_stay = len(other.runs[t] & self.in_gap[other.gap[t]])
                     if shared > max(stays, its_stay) and shared >= 0.35 * len(found):
@@ -69,6 +71,16 @@ def find_moves(a: Wording, b: Wording, gaps: list[Gap]) -> list[Gap]:
                 free_a.difference_update(range(i0, i1))
                 free_b.difference_update(range(j0, j1))
     return moves
+
+
+def without_boilerplate(a: Wording, b: Wording, twins: list[Match]) -> list[Match]:
+    """A stock sentence may be paired with the wrong one of its copies. What lies between would seem to have moved."""
+    counts = Counter(runs(a.keys, _SHORTEST) + runs(b.keys, _SHORTEST))
+
+    def is_its_own(twin: Match) -> bool:
+        return any(2 in map(counts.get, runs(a.sentence(s), _SHORTEST)) for s in range(twin.i, twin.i + twin.size))
+
+    return [twin for twin in twins if twin.size > 4 or is_its_own(twin)]
 
 
 def in_tokens(a: Wording, b: Wording, gap: Gap) -> Gap:

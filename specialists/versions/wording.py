@@ -19,7 +19,8 @@ _TOKEN = re.compile(
 )
 _JOINTS = re.compile(r"[-\u2010\u2011\xad\u200b\s]")
 _MARKUP = re.compile(
-    r"\n[ \t]*+(?:(?P<rule>[-=|:+][-=|:+ \t]{2,}+(?=\r?\n))|(?P<bullet>[-+>•●○▪◦■·–\uf000-\uf0ff](?=[ \t])))"
+    r"\n[ \t]*+(?:(?P<rule>[-=|:+][-=|:+ \t]{2,}+(?=\r?\n))|"
+    r"(?P<bullet>(?:[-–](?![ \t$€£¥\d.,%]*+\r?\n)|[+>](?![ \t$€£¥]*+\d)|[•●○▪◦■·\uf000-\uf0ff])(?=[ \t])))"
     r"|(?P<leader>\.{4,}+|<br ?/?>|•)"
 )
 _BLOCK = re.compile(r"\n[ \t\r]*+\n|\n(?=[|#])|\|[ \t\r]*+\n")
