@@ -17,7 +17,7 @@ class _Leftovers:
 
     def __init__(self, wording: Wording, spans: list[tuple[int, int]]) -> None:
         self.gap = {s: gap for gap, (first, last) in enumerate(spans) for s in range(first, last)}
-        self.runs = {s: set(runs(words := wording.sentence(s), _RUN) or [hash(tuple(words))]) for s in self.gap}
+        self.runs = {s: set(runs(wording.sentence(s), _RUN)) for s in self.gap}
         self.holders: dict[int, list[int]] = defaultdict(list)
         self.whole = {tuple(wording.sentence(s)): s for s in self.gap}
         self.in_gap = [set(runs(wording.keys[wording.bounds[x] : wording.bounds[y]], _RUN)) for x, y in spans]
