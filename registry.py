@@ -16,7 +16,9 @@ from .core.errors import InputError
 from .core.material import InParts, Material, Whole
 from .runtime.run import Run
 from .runtime.step import Effect, Step
+from .specialists.analyst import analyst
 from .specialists.assistant import assistant
+from .specialists.comparer import comparer
 from .specialists.librarian import librarian
 from .specialists.researcher import researcher
 from .specialists.summarizer import summarizer
@@ -32,6 +34,7 @@ class AgentTraits(TypedDict, total=False):
 
     gives: Literal["evidence", "guide", "answer"]  # facts for a later step, a style for it, or text for the user
     condenses: bool  # given a text and an objective, its first two inputs, it shortens the text; the gate uses it
+    asks_once: bool  # it makes one short request of the main model, however long its inputs are
     finds_sources: bool  # it reaches the thread's sources though the plan hands it none
 
 
@@ -127,6 +130,8 @@ class AgentRegistry:
         self.register(librarian, gives="guide")
         self.register(researcher, gives="evidence")
         self.register(summarizer, gives="evidence", condenses=True)
+        self.register(analyst, gives="evidence", asks_once=True)
+        self.register(comparer, gives="evidence")
         self.register(writer, gives="answer")
         self.register(assistant, gives="answer", finds_sources=True)
         for entry in entry_points(group=ENTRY_POINTS):

@@ -17,12 +17,14 @@ from pathlib import Path
 
 import duckdb
 
+from context_engine import Engine
 from context_engine.readers import read
 from context_engine.specialists.tables import read_tables, run_query
 from context_engine.specialists.versions import compare
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from contracts import LAYOUTS, clauses, numbered, plant
+from scripted import Server, plan, step
 
 ROWS = 200_000
 SQL = 'SELECT "region", sum("amount") AS amount FROM t1 GROUP BY 1 ORDER BY 2 DESC'
@@ -90,6 +92,12 @@ def load_in_sqlite(path):
         database.executemany("INSERT INTO t VALUES (?, ?, ?, ?, ?, ?, ?, ?)", csv.reader(file))
 
 
+def run_in_a_new_home(server, path, folder):
+    """A home that has seen the file would not read it again."""
+    with Engine(base_url=server.url, model="gpt-6.2-sol", home=tempfile.mkdtemp(dir=folder)) as engine:
+        return engine.run("What is the amount for each region?", files=[path])
+
+
 def tables():
     with tempfile.TemporaryDirectory() as folder:
         write_orders(path := Path(folder, "orders.csv"))
@@ -101,6 +109,12 @@ def tables():
         seconds["typing its columns"], found = timed(lambda: read_tables([(document.text, ())]))
         seconds["the query"], _ = timed(lambda: run_query(found, SQL))
         seconds["of which start-up"], _ = timed(lambda: run_query([], "SELECT 1"))
+        with Server() as server:
+            server.planner = plan(step("Analyst", tables="$$SOURCE_1$$"), step("Writer", facts="$$STEP_1_OUTPUT$$"))
+            server.answer = lambda seen: SQL if "DuckDB" in seen.texts[0] else "The North leads [#1]."
+            seconds["Engine.run, all told"], result = timed(lambda: run_in_a_new_home(server, path, folder))
+    tokens = result.ledger.input_tokens + result.ledger.output_tokens
+    print(f"{result.status}: {result.ledger.calls} calls, {tokens} tokens")
     for name, figure in seconds.items():
         print(f"| {name} | {figure:.2f} |")
 

@@ -37,6 +37,8 @@ def _calls(step: PlanStep, agent: Agent, sizes: dict[str, int], options: Options
     if agent.in_parts and step["work"] in ("rewrite", "translate"):  # its replies are as long as the text
         yield from _in_parts(main, tokens, options.budget // 2, None)
         return
+    if agent.traits.get("asks_once"):
+        yield from _in_parts(main, REPLY, options.budget, REPLY)
     is_reduced = agent.traits.get("condenses") or (agent.reducible and tokens > options.budget)
     if is_reduced and options.strategy != "extract":
         part = options.summarizer_budget if small != main else min(options.budget, options.summarizer_budget)

@@ -24,6 +24,7 @@ Form, shown for the goal "How liquid is the firm?":
 "summary_objective":"Liquidity figures, by date","search_terms":["current assets","current liabilities","cash"]}}}},\
 {{"agent":"Writer","work":"lookup","input":{{"facts":"$$STEP_1_OUTPUT$$"}}}}]}}"""
 ADVICE = """- Sources that fit go straight to the Writer. Longer ones, and any count, go through one Summarizer step.
+- To compute over a table, of any size, use the Analyst. For versions, the Comparer, then the Writer with work list.
 - To translate or rewrite a source or the last answer, give it to the Writer as previous_content. Never summarize it.
 - Add the Librarian when the goal names a kind of text or a style.
 - With no source, use the Researcher for the library, and the Assistant for talk and tools.

@@ -68,10 +68,22 @@ _REVISION = re.compile(
     r"\b(?:make|rewrite|shorten|translate) (?:it|that)\b|^\W*(?:shorter|longer)|[短长]一[点些]", re.I
 )
 _WRITING = re.compile(r"\b(?:write|rewrite|draft|compose|translate|explain|e-?mail)\b|写|翻译|解释|起草", re.IGNORECASE)
+_RANK_OR_SUM = re.compile(
+    r"\b(?:sum|add up|combined|average|the mean|median|(?:high|low|larg|small|bigg|great)est|(?:top|bottom) \w+|rank"
+    r"|m(?:ax|in)imum)\b|总和|之和|求和|平均|均值|中位数|最[高低大小多少]|排名|前[\d一二两三四五六七八九十]",
+    re.IGNORECASE,
+)
+_MAY_BE_STATED = re.compile(r"\b(?:total|count|how many|number of)\b|[合总]计|总额|[一总]共|多少|几", re.IGNORECASE)
+_WHAT_CHANGED = re.compile(
+    r"\b(?:changed|changes|differ\w*|diff|redline|edits|amended|revised)\b"
+    r"|\bcompare(?: (?:the|these|both|two))*(?: (?:versions|drafts|contracts|documents|files|them)\b|\W*$)"
+    r"|区别|差异|不同|变化|改动|修改|变更|改了|(?:对比|比较)(?:一下)?这?两",
+    re.IGNORECASE,
+)
 
 
 def warn_of_no_model(turn: Turn) -> None:
-    turn.warn("No model was used: the answer is made of sentences from the sources.")
+    turn.warn("No model was used: the answer is taken or computed from the sources.")
     if any(pattern.search(turn.goal) for pattern in (_WRITING, _FICTION, _REVISION)):
         turn.warn(f"This goal needs a model to write. {HOW_TO_CONNECT}")
 
@@ -82,8 +94,33 @@ def plan_for(turn: Turn) -> list[dict[str, Any]]:
     if not turn.sources:
         return [{"agent": "Researcher", "input": {"topic_query": "$$GOAL$$"}}]
     new = [f"$$SOURCE_{number}$$" for number, _ in enumerate(turn.new_sources, 1)]
+    if 2 in (len(new), len(turn.sources)) and _WHAT_CHANGED.search(turn.goal) and turn.allows("Comparer"):
+        before, after = ("$$SOURCE_2$$", "$$SOURCE_1$$") if len(new) == 1 else ("$$SOURCE_1$$", "$$SOURCE_2$$")
+        return [{"agent": "Comparer", "input": {"before": before, "after": after}}]
+    if _is_for_the_analyst(turn):
+        return [{"agent": "Analyst", "input": {"tables": new or "$$ALL_SOURCES$$", "question": "$$GOAL$$"}}]
     inputs = {"text_to_summarize": new or "$$ALL_SOURCES$$", "summary_objective": "$$GOAL$$"}
     return [{"agent": "Summarizer", "input": inputs}]
+
+
+def _is_for_the_analyst(turn: Turn) -> bool:
+    """Rows picked for their words are no rank or sum. The Analyst computes it, or says that it needs a model."""
+    if not (_RANK_OR_SUM.search(turn.goal) or _MAY_BE_STATED.search(turn.goal)) or not turn.allows("Analyst"):
+        return False
+    from ...specialists.tables import query_by_rule, read_tables
+
+    texts = [turn.archive.text(source.id) for source in turn.new_sources or turn.sources]
+    tables = read_tables((text, text.places) for text in texts)
+    if sum(table.end - table.start for table in tables) * 2 < sum(map(len, texts)):
+        return False
+    headings = {column.name.lower() for table in tables for column in table.columns}  # such as "Minimum order"
+    named = "\n".join(heading for heading in headings if heading in turn.goal.lower())
+    if query_by_rule(turn.goal, tables) or any(word not in named for word in _RANK_OR_SUM.findall(turn.goal.lower())):
+        return True
+    turn.warn(
+        f"These rows were picked for their words. Adding them up or counting them needs a model. {HOW_TO_CONNECT}"
+    )
+    return False
 
 
 def completed(steps: list[PlanStep], turn: Turn, registry: AgentRegistry) -> list[PlanStep]:
@@ -92,7 +129,9 @@ def completed(steps: list[PlanStep], turn: Turn, registry: AgentRegistry) -> lis
     for step in _with_sources(_with_writer(steps, turn, registry), turn):
         agent, inputs = registry[step["agent"]], step["input"]
         feeding = [
-            earlier["work"] for earlier in done if earlier["step"] in dependencies(inputs) and _reads(earlier, registry)
+            "list" if earlier["agent"] == "Comparer" else earlier["work"]
+            for earlier in done
+            if earlier["step"] in dependencies(inputs) and (earlier["agent"] == "Comparer" or _reads(earlier, registry))
         ]
         work = step.get("work") or _work(agent, inputs, feeding, turn)
         filled: Any = {"step": step["step"], "agent": agent.name, "work": work}

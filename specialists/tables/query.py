@@ -37,6 +37,13 @@ class Rows:
     columns: list[Column]  # those that it reads
     doubts: list[str]  # about both
 
+    def remarks(self) -> list[str]:
+        """What a reader of the result needs to know: which tables it comes from, its units, and what is in doubt."""
+        lines = [line for table in self.tables for line in (table.caption, *table.notes)]
+        units = {"%": "is in percent (12.5 means 12.5%)"}
+        lines += [f"{quoted(c.name)} {units.get(c.unit, f'is in {c.unit}')}." for c in self.columns if c.unit]
+        return list(dict.fromkeys([*lines, *self.doubts]))
+
     def text(self, most_rows: int = MOST_ROWS) -> str:
         """The rows as a table, under a line that says how many there are and whether any are left out."""
         rows = self.rows[:most_rows]

@@ -30,7 +30,7 @@ def describe(tables: Sequence[Table], question: str, budget: int, count: Callabl
     for rank, n in enumerate(ranked):
         table = tables[n]
         wanted = [bearing(column.name) for column in table.columns]
-        lines.append(((rank // 4, 0, rank), (n, -1), _heading(table)))
+        lines.append(((rank // 4, 0, rank), (n, -1), f"\n\n{table.caption}"))
         for m, column in enumerate(table.columns):
             urgency = 1 if wanted[m] or m < 2 else 2
             lines.append(((rank // 4, urgency, rank, -wanted[m]), (n, 2 * m), _column(column)))
@@ -48,11 +48,6 @@ def describe(tables: Sequence[Table], question: str, budget: int, count: Callabl
     if any((n, 2 * m) not in kept for n, table in enumerate(tables) for m in range(len(table.columns))):
         kept[len(tables), 0] = f"\n\nSome tables or columns are not shown. There are {len(tables)} tables."
     return "".join(kept[position] for position in sorted(kept)).strip()
-
-
-def _heading(table: Table) -> str:
-    about = "; ".join(filter(None, [table.place, shortened(table.title, 160)]))
-    return f"\n\n{table.name}: {len(table):,} rows, {len(table.columns)} columns" + f" ({about})" * bool(about)
 
 
 def _column(column: Column) -> str:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress, count, pairwise
-from os.path import commonprefix
 
 from ...core.places import Places, stretches
 from .columns import DASHES, TEXT, Column, type_columns
@@ -16,6 +15,7 @@ from .totals import find_totals
 _FOOTNOTE = re.compile(
     r"(?i)[(\[]\w[)\]] |[*†^]|(?:notes?|sources?|注|备注|说明|(?:数据|资料)?来源) ?\d?[:：]|(?:\S+ ){7}"
 )
+_UNIT = re.compile(r"(?i)thousand|[mb]illion|000|[$€£]|[万亿千]元|单位")
 _EXAMPLES = 3
 
 
@@ -34,6 +34,13 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.columns[0].values)
+
+    @property
+    def caption(self) -> str:
+        """A unit is often named in the title, or over the first column."""
+        corner = self.columns[0].name if _UNIT.search(self.columns[0].name) else ""
+        about = "; ".join(filter(None, [self.place, shortened(self.title, 160), corner]))
+        return f"{self.name}: {len(self):,} rows, {len(self.columns)} columns" + f" ({about})" * bool(about)
 
 
 def read_tables(sources: Iterable[tuple[str, Places]]) -> list[Table]:
@@ -56,8 +63,8 @@ def quoted(name: str) -> str:
 
 
 def _place(labels: list[str]) -> str:
-    """A table that runs through several places, such as ranges of lines, is named by what they share."""
-    return labels[0] if labels[0] == labels[-1] else commonprefix(labels).rpartition(", ")[0]
+    """A table that runs through several places, such as ranges of lines, goes by its file's name."""
+    return labels[0] if labels[0] == labels[-1] else labels[0].rpartition(", ")[0]
 
 
 def _fill(table: Table, grid: Grid) -> None:
@@ -160,4 +167,5 @@ def _examples(cells: list[str]) -> str:
 
 
 def shortened(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
+    """No word or number is cut in half: half an address or a card number would get past redaction."""
+    return text if len(text) <= length else re.sub(r"[\d ()+-]*[!-~]*$", "", text[:length]) + "…"

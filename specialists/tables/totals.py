@@ -65,7 +65,7 @@ def _judge(
             is_total = sums.adds_up(row, [0], surely=True)
         else:
             trusted = alone or sparse or bool(totals)
-            starts = [*after_totals[: -_NEAR : -1], 0]
+            starts = [*after_totals[:-_NEAR:-1], 0]
             if trusted or sums.width > 1:
                 starts += range(max(row - _NEAR, 0), row - 1)
             is_total = (alone or sparse or not described) and (

@@ -139,16 +139,12 @@ def _are_related(matches: list[Match], length_a: int, length_b: int) -> bool:
 def _by_sentence(a: Wording, b: Wording, edits: list[Gap]) -> Iterator[Change]:
     groups: list[tuple[Gap, list[Gap]]] = []
     for edit in edits:
-        old, new = _sentences(a, edit.i0, edit.i1), _sentences(b, edit.j0, edit.j1)
-        if old != edit[:2] or new != edit[2:]:  # Words added at the edge of a sentence belong to it.
-            old = (
-                _sentences(a, edit.i0 - (new[0] < edit.j0), edit.i1 + (new[1] > edit.j1)) if not _size_of(old) else old
-            )
-            new = (
-                _sentences(b, edit.j0 - (old[0] < edit.i0), edit.j1 + (old[1] > edit.i1)) if not _size_of(new) else new
-            )
+        old, new = _context(a, b, edit)
         if groups and (old[0] < (last := groups[-1][0]).i1 or new[0] < last.j1):
-            groups[-1] = Gap(last.i0, max(old[1], last.i1), last.j0, max(new[1], last.j1)), groups[-1][1]
+            groups[-1] = (
+                Gap(min(old[0], last.i0), max(old[1], last.i1), min(new[0], last.j0), max(new[1], last.j1)),
+                groups[-1][1],
+            )
             groups[-1][1].append(edit)
         else:
             groups.append((Gap(*old, *new), [edit]))
@@ -158,8 +154,14 @@ def _by_sentence(a: Wording, b: Wording, edits: list[Gap]) -> Iterator[Change]:
         yield Change(kind, _with_number(a, i0, i1), _with_number(b, j0, j1), words)
 
 
-def _size_of(tokens: tuple[int, int]) -> int:
-    return tokens[1] - tokens[0]
+def _context(a: Wording, b: Wording, edit: Gap) -> tuple[tuple[int, int], tuple[int, int]]:
+    """The sentences around an edit. Where one version's sentence goes on, the other's quote goes on too."""
+    i0, i1, j0, j1 = edit
+    if a.parts_at(i0) and a.parts_at(i1) and b.parts_at(j0) and b.parts_at(j1):
+        return (i0, i1), (j0, j1)
+    old, new = _sentences(a, i0, i1), _sentences(b, j0, j1)
+    lead, trail = old[0] < i0 or new[0] < j0, old[1] > i1 or new[1] > j1
+    return _sentences(a, i0 - lead, i1 + trail), _sentences(b, j0 - lead, j1 + trail)
 
 
 def _sentences(wording: Wording, first: int, last: int) -> tuple[int, int]:

@@ -73,7 +73,8 @@ class Wording:
         opened = {self.token_at(marker.opening) for marker in self.markers if not marker.clause}
         cuts = {n for n in blocks if n < len(self.keys) and not self._tokens[n][0].islower()}
         # A short heading stays with its first sentence, or it could be paired with its namesake on another clause.
-        ends = {n for n in self._sentence_ends() if opened.isdisjoint(range(n - 4, n))}
+        self._ends = set(self._sentence_ends())
+        ends = {n for n in self._ends if opened.isdisjoint(range(n - 4, n))}
         self.bounds = list(_no_longer(sorted({0, len(self.keys), *cuts, *opened, *ends})))
 
     def token_at(self, offset: int) -> int:
@@ -85,6 +86,10 @@ class Wording:
 
     def sentence(self, index: int) -> list[int]:
         return self.keys[self.bounds[index] : self.bounds[index + 1]]
+
+    def parts_at(self, token: int) -> bool:
+        """Whether a sentence or a heading ends before this token."""
+        return token in self._ends or self.bounds[bisect_left(self.bounds, token)] == token
 
     def row(self, sentence: int) -> tuple[int, int] | None:
         """The span of the table's row that a sentence opens."""
