@@ -76,6 +76,20 @@ def test_a_workbook_has_typed_cells_empty_ones_and_a_row_that_says_why_a_file_fa
     assert "c.pdf" in c["error"].value and c["tenant"].value is None
 
 
+def test_a_value_that_the_model_cites_gets_its_quote_and_place(batch, server):
+    Path("leases/d.md").write_text("# Parties\n\nAna is the tenant.\n\n# Money\n\nThe rent is $900 a month.")
+
+    def answer(seen):
+        label = re.search(r"(\[#\d+\])[^[]*\$900", seen.text)
+        return {"rent": 900, "_cited": [{"field": "rent", "labels": label[1]}]} if label else {"rent": None}
+
+    server.answer = answer
+    batch("fields.csv", "rent: number")
+    row = records(Path("fields.csv").read_bytes())[-1]
+    assert (row["rent"], row["rent place"]) == ("900", "Money") and "The rent is $900 a month." in row["rent quote"]
+    assert "Ana" not in row["rent quote"]
+
+
 def test_a_csv_is_marked_as_utf_8_and_holds_no_formula(batch):
     batch("fields.CSV")
     a, b, _ = records(data := Path("fields.CSV").read_bytes())
