@@ -17,10 +17,10 @@ class Condensed(TypedDict):
 
 def summarizer(
     text_to_summarize: str,
-    summary_objective: Annotated[str, "what to keep and what to leave out", Whole],
+    summary_objective: Annotated[str, "the facts to keep, in a few words", Whole],
     step: Step,
     search_terms: Annotated[
-        list[str] | None, "for a lookup: synonyms, the line items behind a ratio, and these in the text's language"
+        list[str] | None, "for a lookup, up to six in the text's language: synonyms, a ratio's line items"
     ] = None,
 ) -> Condensed:
     """Reads long text cheaply and keeps what the objective needs, with citations."""

@@ -10,7 +10,7 @@ from ...registry import AgentRegistry
 from ...runtime.budget import room
 from ...runtime.turn import Turn
 
-SYSTEM = """You are the planner. Turn the goal into the fewest steps for these agents, and reply with JSON alone.
+SYSTEM = """You are the planner. Turn the goal into the fewest steps for these agents, and reply with compact JSON alone.
 
 {agents}
 
@@ -23,7 +23,7 @@ Form, shown for the goal "How liquid is the firm?":
 {{"plan":[{{"agent":"Summarizer","work":"lookup","input":{{"text_to_summarize":"$$SOURCE_1$$",\
 "summary_objective":"Liquidity figures, by date","search_terms":["current assets","current liabilities","cash"]}}}},\
 {{"agent":"Writer","work":"lookup","input":{{"facts":"$$STEP_1_OUTPUT$$"}}}}]}}"""
-ADVICE = """- Sources that fit go straight to the Writer. Longer ones, and any count, go through one Summarizer step.
+ADVICE = """- Sources that fit go straight to the Writer. Longer ones, and any count in prose, go through one Summarizer step.
 - To compute over a table, of any size, use the Analyst. For versions, the Comparer, then the Writer with work list.
 - To translate or rewrite a source or the last answer, give it to the Writer as previous_content. Never summarize it.
 - Add the Librarian when the goal names a kind of text or a style.
@@ -54,7 +54,7 @@ def planning_request(turn: Turn, registry: AgentRegistry) -> Request:
 def _sources(turn: Turn) -> str:
     sources = turn.sources
     lines = [
-        f"Sources ({len(sources)}), of which {max(room(turn) * 5 // 6, 0)} tokens fit the Writer:"
+        f"Sources ({len(sources)}). Up to {max(room(turn) * 5 // 6, 0)} tokens in all fit the Writer."
         if sources
         else "There are no sources."
     ]

@@ -97,7 +97,9 @@ def with_claims(answer: Material) -> list[Citation]:
         if cited.at and cited.at[0] >= cursor:
             before = answer[cursor : cited.at[0]].rstrip()
             start = max((found.end() for found in _SENTENCE_END.finditer(before)), default=0)
-            claim = before[start:].strip(" \n,;.，；。|-*") if any(map(str.isalnum, before)) else claim
+            claim = (
+                before[start:].replace("**", "").strip(" \n,;.，；。|-*") if any(map(str.isalnum, before)) else claim
+            )
             cursor = cited.at[1]
         found.append(cited.model_copy(update={"claim": cited.claim if cited.field is not None else claim}))
     return found

@@ -13,13 +13,14 @@ from .notes import Notes, extract_to_cite
 from .reader import Reader
 from .thorough import read_all
 
+_FIRST_SELECTION = 10_000  # tokens: twice as many hold the evidence little more often
 _LEAST_SELECTION = 2500  # tokens from each of many files
-_RECAP = 300  # tokens of what was found, which a second look is told
+_RECAP = 300  # tokens of what was found, which a further reading is told
 
 
 def look_up(reader: Reader, files: list[Material]) -> list[Notes]:
     """Notes for each file, from a selection of its own, so that none is crowded out."""
-    room = min(reader.room, max(2 * reader.room // len(files), _LEAST_SELECTION))
+    room = min(reader.room, _FIRST_SELECTION, max(2 * reader.room // len(files), _LEAST_SELECTION))
     framing, width = prompts.ONE_FILE * (len(files) > 1), reader.settings.parallel_calls
     reader = replace(reader, limit=max(reader.limit // len(files), min(reader.limit, 200)))
     found = in_parallel(lambda file: _two_looks(reader, file, room, framing), files, width)
@@ -30,23 +31,30 @@ def look_up(reader: Reader, files: list[Material]) -> list[Notes]:
 
 
 def _two_looks(reader: Reader, text: Material, room: int, framing: str) -> Notes:
-    if count_tokens(text) <= room:
+    if count_tokens(text) <= room * 4 // 5:
         return read_all(reader, text)
     query = " ".join(dict.fromkeys([clip(reader.question, 100), reader.objective]))
-    first = _look(reader, text, query, list(reader.terms), room, f"{prompts.EXCERPTS} {framing}")
+    first = _look(reader, text, query, list(reader.terms), room, framing)
     if not first.missing or not first.read or count_tokens(text) <= 2 * room:
         return first
-    found = clip(plain(first.text), min(_RECAP, room // 4)) or "nothing"
-    recap = prompts.SECOND_LOOK.format(found=found, missing=clip("; ".join(first.missing), 100))
-    rest, room = _unread(text, first.read), room - count_tokens(recap)
-    second = _look(reader, rest, " ".join(first.missing), first.missing, room, f"{recap} {framing}")
+    rest = _unread(text, first.read)
+    second = _look(_for_the_rest(reader, first), rest, " ".join(first.missing), first.missing, room, framing)
     return Notes.together([first, second])
 
 
+def _for_the_rest(reader: Reader, notes: Notes) -> Reader:
+    if not (notes.items and reader.reports):
+        return reader
+    found, missing = clip(plain(notes.text), min(_RECAP, reader.room // 5)), clip("; ".join(notes.missing), 100)
+    return replace(
+        reader, objective=prompts.STILL_NEEDED.format(objective=reader.objective, found=found, missing=missing)
+    )
+
+
 def _look(reader: Reader, text: Material, query: str, terms: list[str], room: int, framing: str) -> Notes:
-    excerpts = extract_to_cite(text, query, max(room, 1), terms, focused=True, model=reader.model.name)
+    excerpts = extract_to_cite(text, query, min(room, reader.room), terms, focused=True, model=reader.model.name)
     try:
-        return reader.read(excerpts.text, framing.strip(), reader.limit)
+        return reader.read(excerpts.text, f"{prompts.EXCERPTS} {framing}".strip(), reader.limit)
     except (BudgetError, WindowError):  # the server takes less than we knew; reading in parts adapts to that
         return Notes(missing=[reader.objective])
     except ModelError as error:
@@ -56,7 +64,7 @@ def _look(reader: Reader, text: Material, query: str, terms: list[str], room: in
 def _read_on(reader: Reader, text: Material, notes: Notes) -> Notes:
     if not notes.missing:
         return notes
-    rest = read_all(reader, text)
+    rest = read_all(_for_the_rest(reader, notes), text)
     return Notes.together([notes, rest] if reader.reports else [replace(notes, items=[]), rest])
 
 
