@@ -13,7 +13,7 @@ from rich.text import Text
 from ..core.footnotes import Segment, footnoted, leaves
 from ..core.trace import ExecutionTrace
 from .display import console, put
-from .markdown import MarkdownBlock, Words, blocks, literal
+from .markdown import MarkdownBlock, Words, blocks, literal, with_tables
 from .output import harmless
 
 _STYLES = {"strong": "bold", "em": "italic", "code": "cyan"}
@@ -52,9 +52,9 @@ def annotated(trace: ExecutionTrace) -> tuple[str, list[Footnote]]:
         text += f"- **{literal(name or 'answer')}**: {literal(' '.join(value.split()))} {after}".rstrip() + "\n"
     notes = [Footnote(number, *note) for note, number in mark.items()]
     notes += [Footnote(_DOUBTED, "The evidence does not bear this out.")] * (bool(trace.doubts) and _DOUBTED in text)
-    text = literal(text) if trace.mode == "extractive" and isinstance(output, str) else text
     # After a row's last bar, the marks would be a cell too many.
-    return re.sub(r"\| ?((?:\[\d+\])+)$", r"\1 |", harmless(text), flags=re.MULTILINE), notes
+    text = re.sub(r"\| ?((?:\[\d+\])+)$", r"\1 |", harmless(text), flags=re.MULTILINE)
+    return with_tables(literal(text)) if trace.mode == "extractive" and isinstance(output, str) else text, notes
 
 
 def lay_out(trace: ExecutionTrace) -> None:

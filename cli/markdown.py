@@ -18,6 +18,9 @@ _TIMES = r"(?<=[\d)%])\*(?=[\d($])"  # `2*3*4` is no emphasis
 _ACTIVE = re.compile(rf"(\\.)|<(?=\S)|(?<=\])[(:]|{_TIMES}")
 # CommonMark sees no bold in `**结论：**收入`, unless a letter stands between the punctuation and the stars.
 _BESIDE_CHINESE = re.compile(r"(?<=[^\w\s*])(?=\*\*[一-鿿])|(?<=[一-鿿]\*\*)(?=[^\w\s*])")
+_BARE_TABLE = re.compile(
+    r"^(?P<head>(?P<indent> *)\| .*\|\n)(?: *(?:\|[: ]*--[-: ]*)+\|\n)?(?P<body>(?: *\| .*\|\n)+)", re.MULTILINE
+)
 _STAR, _LETTER = "\ufdd0", "\ufdd1"  # Unicode reserves them for a program's own use
 _RESTORED = str.maketrans({_STAR: "*", _LETTER: None})
 
@@ -70,6 +73,16 @@ def blocks(text: str) -> Iterator[MarkdownBlock]:
 def literal(text: str) -> str:
     """Markdown for a document's own words, whose stars and underscores are not emphasis."""
     return re.sub(r"[\\`*_~]", r"\\\g<0>", text)
+
+
+def with_tables(text: str) -> str:
+    """The engine writes a table with no rule under its header and no blank line after it. Markdown needs both."""
+
+    def ruled(rows: re.Match[str]) -> str:
+        columns = len(escapedSplit(rows["head"].strip()[1:-1]))
+        return f"{rows['head']}{rows['indent']}{'|---' * columns}|\n{rows['body']}\n"
+
+    return _BARE_TABLE.sub(ruled, f"{text}\n")
 
 
 def inert(text: str) -> str:

@@ -92,6 +92,11 @@ def test_quotes_that_the_answer_holds_share_the_note_of_their_place(on_terminal)
     assert on_terminal(traced(text, "extractive", citations=citations)) == "One. Two. [1]\n\n[1] lease.txt, §2\n"
 
 
+def test_the_rows_of_a_result_are_lined_up(on_terminal):
+    shown = on_terminal(traced("Result:\n| Name | Cap |\n| Nvidia | 52 |\n| - | 4 |\nThat is all.", "extractive"))
+    assert re.fullmatch(r"Result:\n\nName     Cap\n─+\nNvidia   52\n-        4\n\nThat is all.\n", shown)
+
+
 def test_an_extract_keeps_its_stars_and_long_chinese_lines_are_not_cut(on_terminal):
     shown = on_terminal(traced(f"- Fee *waived* for __init__\n- {'青岚' * 200}\x1b[2J", "extractive"))
     assert "Fee *waived* for __init__" in shown and shown.count("青") == 200 and "\\u001b[2J" in shown
