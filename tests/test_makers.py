@@ -14,12 +14,13 @@ from context_engine import ContextEngineError, Document, Engine
 
 SCHEMA = {"type": "object", "properties": {"left": {"type": "integer"}}, "required": ["left"]}
 HEAVY = ("anthropic", "gemini")  # their SDKs take seconds to import
+SLOW = (*HEAVY, "azure", "deepseek", "gpt-5.6-terra")  # the rest of these differ little from a quick case
 OPENAI_KEY = "sk-of-openai-0123456789"
 
 
 def each(*cases):
     listed = [case if isinstance(case, tuple) else (case,) for case in cases]
-    return [pytest.param(*case, marks=[pytest.mark.slow] * (case[0] in HEAVY)) for case in listed]
+    return [pytest.param(*case, marks=[pytest.mark.slow] * (case[0] in SLOW)) for case in listed]
 
 
 OBJECTS = ("openai", "azure", "deepseek", "ollama", *HEAVY)
@@ -119,6 +120,7 @@ def test_openai_is_not_left_to_keep_a_request_that_we_moved_to_its_responses_api
     assert (server.requests[0].api, server.requests[0].raw["store"]) == ("Responses", False)
 
 
+@pytest.mark.slow
 def test_with_only_a_key_a_question_about_a_filing_is_answered_and_priced(cli, server, monkeypatch, public_data):
     monkeypatch.setenv("OPENAI_API_KEY", OPENAI_KEY)
     monkeypatch.setenv("OPENAI_API_BASE", server.url)  # LangChain's own variable: the engine sees no base URL
