@@ -147,7 +147,7 @@ def _journal(
         goal=goal,
         mode="model" if options.model else "extractive",
         options=options,
-        base_url=services.settings.server,
+        base_url=services.models.server(options),
         key_mark=services.settings.key_mark,
         on_objects=services.models.has_objects,
         sources=sources,

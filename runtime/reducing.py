@@ -72,7 +72,7 @@ def _points(text: Material, objective: str, tokens: int, terms: Sequence[str], i
 def _remembered(step: Step, receipt: Receipt, text: Material, terms: Sequence[str]) -> Notes:
     """A user pays for the same reading once."""
     turn, settings = step.turn, step.turn.settings
-    question = clip(turn.goal, max(settings.budget // 10, 50))
+    question = clip(turn.question, max(settings.budget // 10, 50))
     reader = Reader(
         step.caller,
         turn.services.models,

@@ -52,6 +52,14 @@ class Turn:
             raise InputError(f"The Store has no record of thread {thread!r}. Start a new thread.")
         return cls(services, state, runtime, config, journal)
 
+    @property
+    def question(self) -> str:
+        """The goal with a schema's fields, which a goal such as "Extract the terms" leaves unsaid."""
+        properties = (self.state["turn"]["schema"] or {}).get("properties", {})
+        about = {name: isinstance(kind, dict) and kind.get("description") for name, kind in properties.items()}
+        named = ", ".join(f"{name} ({words})" if words else name for name, words in about.items())
+        return f"{self.goal}\nThe answer's fields: {clip(named, self.settings.budget // 8)}" if named else self.goal
+
     @cached_property
     def settings(self) -> Settings:
         """The options that the run began with. One that resumes it may change any but the user and the role."""

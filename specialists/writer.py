@@ -130,4 +130,4 @@ def _extract(step: Step, text: Material) -> Material:
         raise InputError("With no model, the Writer can only extract, and it was given no text. Attach a file with -f.")
     if step.turn.count(text) <= step.share or text.citations:
         return as_points(text)
-    return summarize(step, "facts", text, step.turn.goal)
+    return summarize(step, "facts", text, step.turn.question)

@@ -76,7 +76,7 @@ def test_tools_follow_the_state_and_the_store(run, server):
 
 def test_the_model_is_chosen_at_run_time(run, server):
     run("A model chosen at run time")
-    assert [seen.model for seen in server.requests] == ["gpt-6-luna", "gpt-6.2-sol", "gpt-4.1"]
+    assert [seen.model for seen in server.requests] == ["gpt-6-luna", "gpt-6.2-sol", "gpt-6.1-terra"]
 
 
 def test_the_schema_follows_the_role(run, server):

@@ -159,3 +159,11 @@ def test_the_planner_is_told_of_the_library_and_the_researcher_searches_again_fo
     planner, checker, writer = server.requests
     assert "The library holds 2 documents" in planner.last and "terms.txt" in planner.last
     assert PENALTY not in checker.last and FACT in writer.last and PENALTY in writer.last
+
+
+def test_the_planner_and_the_summarizer_know_a_schemas_fields_and_a_lookup_has_the_opening(engine, server):
+    server.planner, server.answer = steps(), {"forfeit": None}
+    engine.run("Extract", files=[LONG], schema={"type": "object", "properties": {"forfeit": {}}})
+    planner, summarizer, _ = server.requests
+    assert "forfeit" in planner.last and "forfeit" in summarizer.last.partition("</text>")[2]
+    assert TEXT[:40] in summarizer.last

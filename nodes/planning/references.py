@@ -55,7 +55,7 @@ def resolve(value: Any, turn: Turn, output_of: Callable[[int], Any]) -> Any:
                 return turn.text(turn.sources[int(number) - 1])
             case ["ALL", _]:
                 return [turn.text(source) for source in turn.sources]
-        return turn.goal if name == "GOAL" else turn.last_answer
+        return turn.question if name == "GOAL" else turn.last_answer
 
     if isinstance(value, dict):
         return {key: resolve(item, turn, output_of) for key, item in value.items()}

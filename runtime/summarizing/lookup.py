@@ -1,5 +1,6 @@
 """A question that a few passages answer: read the likeliest, look again for what is missing, and only then read on."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ...core.control import in_parallel
@@ -15,6 +16,7 @@ from .thorough import read_all
 
 _FIRST_SELECTION = 10_000  # tokens: twice as many hold the evidence little more often
 _LEAST_SELECTION = 2500  # tokens from each of many files
+_OPENING = 600  # characters
 _RECAP = 300  # tokens of what was found, which a further reading is told
 
 
@@ -34,7 +36,8 @@ def _two_looks(reader: Reader, text: Material, room: int, framing: str) -> Notes
     if count_tokens(text) <= room * 4 // 5:
         return read_all(reader, text)
     query = " ".join(dict.fromkeys([clip(reader.question, 100), reader.objective]))
-    first = _look(reader, text, query, list(reader.terms), room, framing)
+    opening = [text[:_OPENING]] * (room >= _LEAST_SELECTION)  # it says whose document this is, and of what date
+    first = _look(reader, text, query, list(reader.terms), room, framing, opening)
     if not first.missing or not first.read or count_tokens(text) <= 2 * room:
         return first
     rest = _unread(text, first.read)
@@ -51,8 +54,12 @@ def _for_the_rest(reader: Reader, notes: Notes) -> Reader:
     )
 
 
-def _look(reader: Reader, text: Material, query: str, terms: list[str], room: int, framing: str) -> Notes:
-    excerpts = extract_to_cite(text, query, min(room, reader.room), terms, focused=True, model=reader.model.name)
+def _look(
+    reader: Reader, text: Material, query: str, terms: list[str], room: int, framing: str, pin: Sequence[str] = ()
+) -> Notes:
+    excerpts = extract_to_cite(
+        text, query, min(room, reader.room), terms, pin=pin, focused=True, model=reader.model.name
+    )
     try:
         return reader.read(excerpts.text, f"{prompts.EXCERPTS} {framing}".strip(), reader.limit)
     except (BudgetError, WindowError):  # the server takes less than we knew; reading in parts adapts to that

@@ -5,7 +5,6 @@ from langchain_core.tools import BaseTool, tool
 from ...core.material import Material
 from ...core.redaction import outside_personal_data
 from ...models.messages import transcript
-from ...models.names import provider_of
 from ...reduction import clip
 from ...runtime.summarizing.notes import extract
 from ...runtime.turn import Turn
@@ -60,7 +59,7 @@ BUILT_IN: list[BaseTool] = [search_sources, read_source, remember, forget]
 def idle_tools(turn: Turn) -> list[BaseTool]:
     """The built-in tools that have nothing to work on. Their schemas would only use up the budget."""
     # A tool of the caller's may yet give a long result, and a provider that signs thoughts wants the list unchanged.
-    may_sign = provider_of(turn.services.models.main(turn.settings).chat) not in (None, "openai")
+    may_sign = any(maker in str(turn.settings.model).lower() for maker in ("claude", "gemini", "deepseek"))
     has_sources = turn.sources or (turn.services.tools and may_sign) or turn.archive.sources()
     idle = [] if has_sources else [read_source] if turn.past.memory.last_id else [search_sources, read_source]
     return idle if turn.settings.user else [*idle, remember, forget]
