@@ -41,6 +41,7 @@ def test_the_model_writes_the_query_and_the_answer_cites_it(engine, server, sale
     assert len(server.requests) == 3 and server.input_tokens + server.output_tokens < 2500
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("wrong", "told"), [(SUM.replace("Region", "Area"), "not found"), (SUM.lower(), "nothing")])
 def test_a_query_that_fails_or_finds_nothing_goes_back(engine, server, sales, wrong, told):
     server.answer = [wrong, SUM]
@@ -55,6 +56,7 @@ def test_given_sql_calls_no_model_and_can_join_files(engine, server, sales):
     assert "| Mei | 1001 |" in result.output and server.requests == []
 
 
+@pytest.mark.slow
 def test_a_result_too_long_for_the_writer_says_how_long_it_is(engine, server, sales):
     steps = plan(step("Analyst", tables="$$SOURCE_1$$", sql="FROM t1"), WRITE)
     result = engine.run("Which orders are there?", files=[sales], plan=steps)

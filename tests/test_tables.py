@@ -92,6 +92,7 @@ def test_a_first_row_of_figures_is_data_unless_they_are_years():
         (["1.2万", "3亿元", "$1.5M"], ["12000", "300000000", "1500000"]),
         (["0.125", "1.250"], ["0.125", "1.250"]),
         (["0,125", "1,250"], ["0.125", "1.250"]),
+        (["1001", "1002", "A-17"], ["1001", "1002", "A-17"]),
         (["00501", "10001"], ["00501", "10001"]),
         (["2024-03-05", "2024年3月6日", "7 Mar 2024", "March 8, 2024"], [f"2024-03-0{day}" for day in "5678"]),
         (["01/02/2024", "25/02/2024"], ["2024-02-01", "2024-02-25"]),
@@ -200,6 +201,7 @@ def test_a_mistyped_column_is_an_error_that_names_the_right_one():
         run_query([table(*SALES)], 'SELECT "Regoin" FROM t1')
 
 
+@pytest.mark.slow
 def test_a_long_result_says_how_many_rows_it_has():
     rows = run_query([], "SELECT * FROM range(25000)")
     assert rows.text(2) == "Result (25,000 rows, of which only the first 2 are shown):\n| range |\n| 0 |\n| 1 |"
@@ -263,6 +265,7 @@ def test_what_the_question_names_is_described_among_200_columns_or_100_tables():
         assert '"Freight cost" BIGINT' in text and "not shown" in text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("question", "rows"),
     [

@@ -13,6 +13,7 @@ TEXT = "VARCHAR"
 
 DASHES = {"", "-", "--", "–", "—", "——", "/", "$-", "$ -", "$—", "$ —", "€ -", "- €"}
 _NO_VALUE = re.compile(r"(?i)n/?a|n\.[am]\.|n/?m|null|none|nan|tb[cd]|unknown|\?+|#.+|=.+|无|暂无|不适用|待定|未知")
+_CODE = re.compile(r"(?!(?:USD|EUR|GBP|CHF|CNY|RMB|JPY)\d)[A-Za-z]+[-_]?\d[\w-]*", re.ASCII)  # such as A-17
 _SAMPLE = 200
 
 
@@ -58,6 +59,8 @@ def _reading(cells: list[str]) -> Figures | Dates | None:
     sample = _telling(cells[:: len(cells) // _SAMPLE + 1]) or _telling(cells)
     if sample and sum(map(is_date, sample)) * 2 >= len(sample):
         return Dates(cells)
+    if any(map(_CODE.fullmatch, sample)) and all(cell.isdecimal() or _CODE.fullmatch(cell) for cell in sample):
+        return None
     if sample and sum(map(is_figure, sample)) * 2 >= len(sample):
         figures = Figures(cells)
         return None if figures.are_codes else figures

@@ -10,7 +10,7 @@ from itertools import takewhile, zip_longest
 from typing import Any
 
 _ROWS = re.compile(r"^ {0,3}\|.*+(?:\n {0,3}\|.*+)*+", re.M)
-_BARE_ROWS = re.compile(r"^.*\|.*+\n[ :]*+-[-: ]*+\|[-|: ]++(?:\n.*\|.*+)*+", re.M)  # Markdown without outer bars
+_BARE_ROWS = re.compile(r"^[^|\n]*+\|.*+\n[ :]*+-[-: ]*+\|[-|: ]++(?:\n.*\|.*+)*+", re.M)  # Markdown without outer bars
 _RULE = re.compile(r"[\s|]*+:?-++:?(?:\s*+\|\s*+:?-++:?)*+[\s|]*+")
 _BAR = re.compile(r"(?<!\\)\|")
 _PADDING = re.compile(r"  (?:(?!\|)|(?<!\|  ))")

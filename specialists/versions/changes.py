@@ -19,7 +19,7 @@ _WORD_RUNS = (8, 3)
 _RELATED = 0.3  # of the shorter text is also in the other
 
 
-class Span(NamedTuple):
+class Extent(NamedTuple):
     start: int
     end: int
 
@@ -32,9 +32,9 @@ class Change:
     """
 
     kind: Literal["changed", "added", "removed", "moved"]
-    before: Span
-    after: Span
-    edits: list[tuple[Span, Span]] = field(default_factory=list)
+    before: Extent
+    after: Extent
+    edits: list[tuple[Extent, Extent]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Comparison:
     changes: list[Change]  # in the order of the new version
     related: bool  # If not, these are two documents and not two versions, and `changes` is empty.
     renumbered: int = 0  # how many clauses have a new number
-    left_behind: list[Span] = field(default_factory=list)  # references in the new version that kept an old number
+    left_behind: list[Extent] = field(default_factory=list)  # references in the new version that kept an old number
     headers: tuple[list[str], list[str]] = ([], [])  # the running lines, left aside, that only one version has
 
 
@@ -86,7 +86,7 @@ def compare(before: str, after: str, before_places: Places = (), after_places: P
     changes += _shifted_cells(a, b, same)
     changes.sort(key=lambda change: (change.after.start, change.kind != "moved", change.before.start))
     headers = [line for line in a.headers if line not in after], [line for line in b.headers if line not in before]
-    return Comparison(changes, True, renumbering.count, [Span(*span) for span in renumbering.left_behind()], headers)
+    return Comparison(changes, True, renumbering.count, [Extent(*span) for span in renumbering.left_behind()], headers)
 
 
 def _outside(start: int, end: int, moved: list[tuple[int, int]]) -> list[tuple[int, int]]:
@@ -127,7 +127,7 @@ def _shifted_cells(a: Wording, b: Wording, twins: list[Match]) -> Iterator[Chang
             if old and new:
                 was, now = ([not cell.strip() for cell in w.text[x:y].split("|")] for w, (x, y) in ((a, old), (b, new)))
                 if was != now and sorted(was) == sorted(now):
-                    yield Change("changed", Span(*old), Span(*new), [(Span(*old), Span(*new))])
+                    yield Change("changed", Extent(*old), Extent(*new), [(Extent(*old), Extent(*new))])
 
 
 def _are_related(matches: list[Match], length_a: int, length_b: int) -> bool:
@@ -171,17 +171,17 @@ def _sentences(wording: Wording, first: int, last: int) -> tuple[int, int]:
     return start, wording.bounds[bisect_left(wording.bounds, last)]
 
 
-def _span(wording: Wording, first: int, last: int) -> Span:
+def _span(wording: Wording, first: int, last: int) -> Extent:
     if first < last:
-        return Span(wording.starts[first], wording.ends[last - 1])
+        return Extent(wording.starts[first], wording.ends[last - 1])
     at = wording.starts[first] if first < len(wording.starts) else wording.ends[-1] if wording.ends else 0
-    return Span(at, at)
+    return Extent(at, at)
 
 
-def _with_number(wording: Wording, first: int, last: int) -> Span:
+def _with_number(wording: Wording, first: int, last: int) -> Extent:
     """The span of whole sentences, with the clause's number if one stands before them."""
     start, end = _span(wording, first, last)
     n = bisect_left(wording.markers, wording.ends[first - 1] if first else 0, key=lambda marker: marker.start)
     if first < last and n < len(wording.markers):
         start = min(start, wording.markers[n].start)
-    return Span(start, end)
+    return Extent(start, end)
