@@ -176,6 +176,7 @@ def test_a_label_that_keeps_coming_back_is_judged_once():
     rng = random.Random(0)
     fills = [(rng.choice(["Shell", "BP", "Total"]), rng.randint(1, 9)) for _ in range(500)]
     assert len(table(("Brand", "Litres"), *fills)) == 500
+    assert len(table(("Product", "Units"), *((f"Total Care {n}", rng.randint(1, 99)) for n in range(500)))) == 500
     census = [(year, *row) for year in range(1800, 2000) for row in (("Total", year + 9), ("Men", year), ("Women", 9))]
     assert set(table(("Year", "Sex", "People"), *census).columns[1].values) == {"Men", "Women"}
 

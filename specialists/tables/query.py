@@ -16,6 +16,8 @@ from .table import Table, quoted
 
 SECONDS = 20.0
 MEMORY = 1 << 30  # bytes, and more in proportion to the tables
+MOST_COLUMNS = 1000
+_PER_COLUMN = 1 << 16  # DuckDB sets memory aside for a column, however short
 MOST_ROWS = 10_000  # of ten columns
 
 # What Python and DuckDB need in order to start. The rest of the environment, which holds keys, stays behind.
@@ -61,9 +63,13 @@ def run_query(tables: Sequence[Table], sql: str, seconds: float = SECONDS) -> Ro
     """Run one SELECT, in DuckDB's dialect. Raises `QueryError` with the cause."""
     named = set(re.findall(r"\b(t\d+)(?:_totals)?\b", sql.lower()))
     used = [table for table in tables if table.name in named]
+    if wide := [table.name for table in used if len(table.columns) > MOST_COLUMNS]:
+        raise QueryError(
+            f"{wide[0]} has more than {MOST_COLUMNS:,} columns. Save the ones that you need as a new file."
+        )
     data = {table.name: _packed(table.columns) for table in used}
     data |= {f"{table.name}_totals": _packed(table.totals) for table in used if table.totals}
-    size = sum(len(lines or b"") for columns in data.values() for _, _, lines in columns)
+    size = sum(len(lines or b"") + _PER_COLUMN for columns in data.values() for _, _, lines in columns)
     request = (sql.encode(errors="replace").decode(), data, seconds, MEMORY + 16 * size, MOST_ROWS)
     try:
         process = subprocess.run(
@@ -81,9 +87,10 @@ def run_query(tables: Sequence[Table], sql: str, seconds: float = SECONDS) -> Ro
         raise QueryError(f"The query stopped ({cause}). Write a simpler one.")
     reply = json.loads(process.stdout)
     if "error" in reply:
-        cause = " ".join(reply["error"].split()).rstrip(".!")
+        cause = " ".join(reply["error"].split()).rstrip(".!?")
         if len(named) > len(used) or "Table with name" in cause:
-            cause += f". The tables are t1 to t{len(tables)}" if len(tables) > 1 else ". The only table is t1"
+            known = f"The tables are t1 to t{len(tables)}" if len(tables) > 1 else "The only table is t1"
+            cause = f"{cause.partition('! Did you mean')[0]}. {known}"
         raise QueryError(f"The query failed: {cause}. Correct it.")
     read = {name.lower() for name in reply["names"]}
     columns = [(t, c) for t in used for c in t.columns if reply["uses_all"] or c.name.lower() in read]

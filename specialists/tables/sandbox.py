@@ -42,7 +42,7 @@ def main() -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
     try:
         database.execute(f"SET memory_limit = '{memory}B'; SET ieee_floating_point_ops = false")
-        database.execute("SET lock_configuration = true")
+        database.execute("SET error_on_division_by_zero = false; SET lock_configuration = true")
         nodes = _checked(database, sql)
         for name, columns in tables.items():
             _load(database, name, columns)

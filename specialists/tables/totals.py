@@ -39,6 +39,10 @@ def find_totals(labels: Sequence[list[str]], numbers: Sequence[list[str]]) -> tu
     totals, doubts = _judge(trial, labels, _Sums(numbers), {})
     times, as_total = Counter(trial.values()), Counter(totals.values())
     verdicts = {label: as_total[label] * 2 > count for label, count in times.items() if count > 2}
+    # So are labels that only hold the word, such as a range of products: if few of them add up, they are all names.
+    within = {label for label in times.keys() - verdicts.keys() if not _ALONE.fullmatch(label)}
+    if len(within) > 9 and sum(map(as_total.__getitem__, within)) * 4 < len(within):
+        verdicts = {label: False for label in candidates.values() if not _ALONE.fullmatch(label)} | verdicts
     if verdicts or len(trial) < len(candidates):
         totals, doubts = _judge(candidates, labels, _Sums(numbers), verdicts)
         doubts += [_AS_DATA.format(label) for label in verdicts if not verdicts[label] and _ALONE.fullmatch(label)]
