@@ -16,6 +16,8 @@ Occurrences = tuple[Ints, Ints, Ints, Floats]  # terms, starts, ends and strengt
 
 _MOST_TERMS = 400
 _MOST_MEANINGS = 64
+_TOPIC = re.compile(r"\D{1,50}?[:：]")
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+")
 _JOINED = re.compile(r"\b([A-Za-z]{1,2}&[A-Za-z]{1,2})\b")  # "R&D" is one word
 PLAIN_QUESTION = 4  # words
 SYNONYM = 0.35  # what the closest of other words counts for, where the query's own word counts for 1
@@ -89,7 +91,7 @@ def find_matches(chars: Characters, queries: Sequence[str], *, by_meaning: bool)
             found.append((np.full(len(at), term), at - 1, at, np.ones(len(at))))
     like = None
     # A name has no synonyms.
-    names = {word.lower() for word in re.findall(r"(?<=[a-z,] )[A-Z][a-z]+", " ".join(queries[:1]))}
+    names = {word.lower() for word in _NAME.findall(queries[0].split(":", 1)[-1])}
     common = [
         n for n, word in enumerate(words) if len(word) > 2 and word.isascii() and word.isalpha() and word not in names
     ]
@@ -129,16 +131,23 @@ def _terms(
     words, phrases, stress = [], [], []
     for query in (*queries, *guesses):
         spelt, phrase = _query_words(query), []
-        asked = set(_query_words("".join(re.split("[?？]", query)[:-1]) or query))
+        stressed = dict.fromkeys(spelt, _GUESS) if query in guesses else _stress(query)
         for word, stem in zip(spelt, stems(spelt), strict=True):
             if stem not in numbers and len(numbers) < _MOST_TERMS:
                 numbers[stem] = len(numbers)
                 words.append(word)
-                stress.append(_GUESS if query in guesses else 1 if word in asked else _ASIDE)
+                stress.append(stressed.get(word, _ASIDE))
             if stem in numbers:
                 phrase.append(numbers[stem])
         phrases.append(phrase)
     return numbers, words, phrases, stress
+
+
+def _stress(query: str) -> dict[str, float]:
+    """The words up to the query's last question mark, with more stress on a topic, as in "Rent: when is it due?"."""
+    asked = "".join(re.split("[?？]", query)[:-1]) or query
+    topic = _TOPIC.match(query)
+    return dict.fromkeys(_query_words(asked), 1.0) | dict.fromkeys(_query_words(topic[0] if topic else ""), 1.5)
 
 
 def _find_ideographs(chars: Characters, numbers: dict[str, int]) -> Occurrences:

@@ -32,7 +32,8 @@ def relevance(units: Units, matches: Matches, objective: str, budget: int, model
     # What was said on a subject is a stretch of talk, in which no sentence stands out.
     scores = scaled(close * (0.3 if talk else 1) + wide + early)
     if matches.likeness and not (quantity or talk):
-        scores += SIGNALS.meaning * 0.15 * scaled(smoothed(_gist(units, matches.likeness), units, SIGNALS))
+        gist = _gist(units, matches.likeness)
+        scores += SIGNALS.meaning * 0.15 * (scaled(gist) + scaled(smoothed(gist, units, SIGNALS)))
     scores *= 1 + SIGNALS.labels * _labels(units, matches, rows=quantity)
     scores = _with_references(units, scaled(scores * body))
     scores *= (1 + 0.4 * brief * early) * (1 + SIGNALS.answers * _answers(units, matches, objective))
