@@ -3,17 +3,18 @@
     python benchmarks/evidence.py --data FOLDER [--plot docs/images/evidence.svg] [SECTION ...]
 
 FOLDER (or the PUBLIC_DATA variable) holds `eval/`: the scorer `score.py`, the peers `peers.py`, and in `dev/` documents
-and labels from FinanceBench, TAT-QA, QMSum, HotpotQA, CMRC 2018 and ECTSum. They have their own licences and are not
-part of the project. The peers need bm25s, langchain-text-splitters and headroom-ai, and the plot needs matplotlib.
+and labels from FinanceBench, TAT-QA, QMSum, HotpotQA, CMRC 2018, CUAD and ECTSum. They have their own licences and are
+not part of the project. The peers need bm25s, langchain-text-splitters and headroom-ai, and the plot matplotlib.
 """
 
 import argparse
+import json
 import os
 import re
 import sys
 import time
 from dataclasses import asdict, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from statistics import mean
 
@@ -153,22 +154,19 @@ class Benchmark:
         rows.append(["Mean", *(mean(row[column] for row in rows) for column in (1, 2))])
         return table(["Set left out", "2,000", "1,000"], rows)
 
-    def first_pass(self):
-        """How often a pass lacks over a tenth of the evidence, among the focused cases whose document does not fit."""
+    def plain(self):
+        """A question is answered when the 400 tokens kept for it hold one of its model-labelled answers."""
+        filings = self.sets["financebench"][0]
+        reducers = {"reduce": partial(reduce, relevant_only=True), "bm25": self.peers["bm25"]}
         rows = []
-        for budget in (14_000, 6000, 2000):
-            passes = [
-                (result.trusted, self.score.share_kept(text, case, result) < 0.9)
-                for docs, cases in self.sets.values()
-                for case in cases
-                if case["evidence"] and tokens.count_tokens(text := docs[case["doc_id"]]) > budget
-                for result in [reduce(text, case["objective"], budget)]
+        for half, questions in json.loads(Path(__file__).with_name("plain_questions.json").read_bytes()).items():
+            cases = [(filings[doc], asked, wanted) for asked, own in questions.items() for doc, wanted in own.items()]
+            answered = [
+                sum(holds(reducer(text, objective=asked, budget=400).text, wanted) for text, asked, wanted in cases)
+                for reducer in reducers.values()
             ]
-            groups = [
-                [lacks for trusted, lacks in passes if trusted in wanted] for wanted in ({True, False}, {True}, {False})
-            ]
-            rows.append([f"{budget:,}", *(f"{sum(g)} of {len(g)} ({sum(g) / max(len(g), 1):.0%})" for g in groups)])
-        return table(["First pass", "Lacks the evidence", "When `trusted`", "When not"], rows)
+            rows.append([half, *(f"{count} of {len(cases)}" for count in answered)])
+        return table(["Plain questions answered", *(f"`{name}`" for name in reducers)], rows)
 
     def plot(self, path):
         import matplotlib.pyplot as plt
@@ -185,7 +183,7 @@ class Benchmark:
         axes.set(
             xscale="log",
             xlabel="Budget (tokens)",
-            ylabel="Evidence kept (%), mean of six sets",
+            ylabel="Evidence kept (%), mean of seven sets",
             ylim=(0, 100),
             xlim=(220, 6500),
         )
@@ -196,13 +194,17 @@ class Benchmark:
         figure.savefig(path, metadata={"Date": None})
 
 
+def holds(text, answers):
+    return any(re.search(rf"(?<!\w){re.escape(answer)}(?!\w)", " ".join(text.split()), re.I) for answer in answers)
+
+
 def table(header, rows):
     lines = [header, ["---"] * len(header), *([f"{c:.1f}" if isinstance(c, float) else c for c in row] for row in rows)]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def main():
-    sections = ["speed", "evidence", "variants", "first_pass", "signals", "held_out"]
+    sections = ["speed", "evidence", "variants", "plain", "signals", "held_out"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(sections)}; by default all")
     parser.add_argument(

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from .characters import Floats, Ints, before, latest
 from .lines import HEADING, ROW, TURN
 from .matching import Matches
+from .query import Query
 from .signals import Signals
 from .terms import is_unspaced
 from .tokens import encoding_for
@@ -60,20 +61,20 @@ def bm25(units: Units, matches: Matches, asked: Floats, signals: Signals) -> tup
     return close, wide
 
 
-def query_weights(matches: Matches, model: str, signals: Signals) -> Floats:
+def query_weights(query: Query, model: str, signals: Signals) -> Floats:
     """How much each term and pair says, whatever the text."""
     repeats = (
-        np.bincount([term for phrase in matches.phrases for term in phrase], minlength=len(matches.words))
+        np.bincount([term for phrase in query.phrases for term in phrase], minlength=len(query.words))
         .clip(1, 3)
         .tolist()
     )
     words = [
         _rarity(word, model) ** signals.rarity * n**0.8 * stress
-        for word, n, stress in zip(matches.words, repeats, matches.stress, strict=True)
+        for word, n, stress in zip(query.words, repeats, query.stress, strict=True)
     ]
     # In Chinese the pairs are the words, and a single character says little.
-    single = [is_unspaced(word) for word in matches.words]
-    pairs = [math.sqrt(words[a] * words[b]) * (1 if single[a] else signals.pairs) for a, b in matches.pairs]
+    single = [is_unspaced(word) for word in query.words]
+    pairs = [math.sqrt(words[a] * words[b]) * (1 if single[a] else signals.pairs) for a, b in query.pairs]
     return np.array([weight * (0.3 if alone else 1) for weight, alone in zip(words, single, strict=True)] + pairs)
 
 
@@ -89,7 +90,7 @@ def _rarity_in_text(units: Units, matches: Matches, holders: Ints, signals: Sign
     """Each term's inverse frequency in this text. Zero when it is absent."""
     passage = units.sizes.cumsum() // _PASSAGE
     passages = int(passage[-1]) + 1
-    holds = np.zeros((len(matches.words) + len(matches.pairs), passages), np.float32)
+    holds = np.zeros((len(matches.query.words) + len(matches.query.pairs), passages), np.float32)
     np.maximum.at(holds.ravel(), matches.terms * passages + passage[holders], matches.strengths)
     frequency = holds.sum(1)
     # A word that opens the text and keeps coming back, such as a company's name, is true of every part of it.

@@ -16,7 +16,7 @@ def boilerplate(units: Units) -> Floats:
     text = units.chars.text
     marks = np.array([found.start() for mark in _FORM_MARKS for found in mark.finditer(text)], np.intp)
     forms = _around(np.bincount(units.holding(marks), minlength=len(units)) > 0) >= 2
-    return np.maximum(_FORM * forms, _contents(units) | _numbered_titles(units))
+    return np.where(_contents(units) | _numbered_titles(units), 1, _FORM * forms)
 
 
 def _contents(units: Units) -> Flags:
@@ -34,7 +34,8 @@ def _contents(units: Units) -> Flags:
     )
     pages = (digits * 100 ** np.arange(3)).sum(1)
     rising = np.zeros(len(units), bool)
-    rising[lines[1:][(np.diff(pages) >= 0) & (np.diff(lines) < 4)]] = True
+    steps = (np.diff(pages) >= 0) & (np.diff(lines) < 4)
+    rising[lines[1:][steps]] = rising[lines[:-1][steps]] = True
     return _around(rising) >= 7
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from .characters import DIGIT, LOWER, MONEY, STOP, UPPER, Characters, Flags, Floats, Ints, after, before, count_between
 from .matching import SYNONYM, Matches
-from .related import is_commoner
+from .related import is_name
 from .units import Units
 
 _CENTURIES = [(ord(first) & 31) << 5 | ord(second) & 31 for first, second in ("19", "20")]  # as in `openings`
@@ -43,7 +43,7 @@ def names_by_a_term(units: Units, matches: Matches) -> Floats:
     ]
     starts, ends = chars.word_starts[words], chars.word_ends[words]
     spelt = [chars.text[start:end].title() for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
-    names = {word for word, n in Counter(spelt).items() if n < _OWN_NAME and not is_commoner(word.lower(), word)}
+    names = {word for word, n in Counter(spelt).items() if n < _OWN_NAME and is_name(word)}
     starts = starts[np.fromiter(map(names.__contains__, spelt), bool, len(spelt))]
     beside = _beside_terms(units, matches, starts, _BESIDE, _BESIDE)
     # A name may have a line to itself, above or under its title.
@@ -64,8 +64,8 @@ def _amounts(chars: Characters) -> Flags:
 
 def _beside_terms(units: Units, matches: Matches, positions: Ints, back: int, ahead: int) -> Floats:
     near = count_between(positions, matches.positions - back, matches.positions + ahead) > 0
-    near &= matches.terms < len(matches.words)
-    strengths = matches.strengths[near] * np.take(matches.stress, matches.terms[near])
+    near &= matches.terms < len(matches.query.words)
+    strengths = matches.strengths[near] * np.take(matches.query.stress, matches.terms[near])
     strongest = np.zeros(len(units))
     np.maximum.at(strongest, units.holding(matches.positions[near]), strengths)
     return strongest

@@ -15,8 +15,9 @@ from . import ranking
 from .characters import Flags, Floats, Ints
 from .lines import HEADING, PROSE
 from .matching import SYNONYM, Matches, find_matches
-from .packing import Extract, Span
+from .packing import Extract
 from .salience import covering, summary_scores, unusual
+from .sentences import Span
 from .terms import is_general, subject, summary_share
 from .tokens import check_limits, clip, count_tokens, fits
 from .units import Units, find_units
@@ -86,23 +87,23 @@ def reduce(
         return Reduction(kept, spans, spans.copy(), count_tokens(kept, model), False, False, count_source)
 
     units = find_units(text)
-    if inferred := focused is None:
+    summary = 0.0  # how far a lookup wants a summary too
+    if focused is None:
+        summary = summary_share(objective)
         focused = not is_general(objective) or (bool(terms) and not objective.strip())
-    selective = relevant_only and bool(focused)
+    selective = relevant_only and focused
     whole = None if selective else _whole(units, places, budget, model)
-    queries = [objective if focused else subject(objective), *terms]
-    matches = find_matches(units.chars, queries, by_meaning=bool(focused and not whole and ranking.SIGNALS.meaning))
+    phrases = [objective if focused else subject(objective), *terms]
+    matches = find_matches(units.chars, phrases, by_meaning=focused and not whole and ranking.SIGNALS.meaning > 0)
     share = matches.share_found()
-    trusted = bool(focused) and share >= _TRUSTED_SHARE
+    trusted = focused and share >= _TRUSTED_SHARE
     if whole:
         spans = [(start, end) for start, end, _ in stretches(places, 0, len(text))]
         return Reduction(whole[0], spans, spans.copy(), whole[1], share > 0, trusted, count_source)
 
     if focused and (share > 0 or matches.strengths.max(initial=0) > SYNONYM / 2):
         scores = ranking.relevance(units, matches, objective, budget, model, brief=selective)
-        order = np.argsort(
-            -(scores + _prior(units, summary_share(objective) if inferred else 0, budget)), kind="stable"
-        )
+        order = np.argsort(-(scores + _prior(units, summary, budget)), kind="stable")
         trusted = trusted and _singles_out(units, scores, order, budget)
         if selective:
             order = order[_related(units, matches, scores)[order]]

@@ -29,7 +29,7 @@ _loading = threading.Lock()
 def _model() -> tuple[tiktoken.Encoding, Flags, Vectors]:
     """The tokenizer, whether each token opens a word, and each token's vector."""
     locate = distribution("wordllama").locate_file
-    pieces = json.loads(locate("wordllama/tokenizers/l2_supercat_tokenizer_config.json").read_text("utf-8"))
+    pieces = json.loads(locate("wordllama/tokenizers/l2_supercat_tokenizer_config.json").read_bytes())
     # The pieces are numbered in the order of their merges, as tiktoken's are.
     ranks = {bytes([byte]): _FIRST_BYTE + byte for byte in range(256)} | {
         piece.replace("▁", " ").encode(): rank

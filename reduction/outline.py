@@ -51,7 +51,11 @@ def _needs(units: Units, unit: int, outline: list[int], dates: Ints) -> Iterator
     """The units that one depends on, the most needed first, each with the most characters worth showing."""
     if (table := units.tables.item(unit)) >= 0:
         yield from ((line, _ROOM) for line in units.table_head(table))
-    above = [units.speakers.item(unit), units.citations.item(unit), *dates[dates <= unit][-1:].tolist()]
+    above = [
+        units.speakers.item(unit),
+        units.citations.item(unit),
+        *dates[: dates.searchsorted(unit, "right")][-1:].tolist(),
+    ]
     heading = units.headings.item(unit)
     if heading > max(outline, default=-1) and units.starts[unit] - units.starts[heading] < _NEAR:
         above.append(heading)

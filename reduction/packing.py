@@ -7,10 +7,10 @@ import numpy as np
 from ..core.places import GAP, Places, label_line, stretches
 from .characters import Ints
 from .lines import CITATION, HEADING, MARK, TURN
+from .sentences import Span
 from .tokens import clip, count_tokens, encoding_for
 from .units import SPEAKER, Units
 
-Span = tuple[int, int]
 _PATIENCE = 12  # units in a row that are too large, after which the budget counts as full
 _REPLY = 40  # a turn this short, such as "Ana: Yes.", answers a new question each time that it is repeated
 

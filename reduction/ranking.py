@@ -1,5 +1,7 @@
 """How well each unit serves a focused objective."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from .bm25 import LONG_TABLE, bm25, query_weights, smoothed
@@ -7,7 +9,7 @@ from .boilerplate import boilerplate
 from .characters import Floats, Ints
 from .cues import counts_a_term, has_amount, names_by_a_term
 from .lines import HEADING, PROSE, ROW
-from .matching import PLAIN_QUESTION, SYNONYM, Matches
+from .matching import SYNONYM, Matches
 from .related import Likeness
 from .salience import main_tables
 from .signals import Signals
@@ -25,10 +27,14 @@ _ENOUGH_SHARE, _ENOUGH_WEIGHT = 0.5, 1.5
 def relevance(units: Units, matches: Matches, objective: str, budget: int, model: str, *, brief: bool) -> Floats:
     """Each unit's score, from 0 to 1. A `brief` extract is to be read as the answer itself."""
     quantity, talk = asks_for_quantity(objective), units.is_talk()
-    close, wide = bm25(units, matches, query_weights(matches, model, SIGNALS), SIGNALS)
-    body = 1.0 if talk else 1 - SIGNALS.boilerplate * boilerplate(units)
+    body = np.ones(len(units)) if talk else 1 - SIGNALS.boilerplate * boilerplate(units)
+    # An index's words must not lift the text beside it either.
+    matches = replace(
+        matches, strengths=matches.strengths * np.square(body, dtype=np.float32)[units.holding(matches.positions)]
+    )
+    close, wide = bm25(units, matches, query_weights(matches.query, model, SIGNALS), SIGNALS)
     early = np.exp(-10 * units.starts / units.ends[-1]) * ((units.roles == PROSE) & ~units.fragments & (body == 1))
-    early *= SIGNALS.opening * (len(matches.words) <= PLAIN_QUESTION)
+    early *= SIGNALS.opening * matches.query.is_plain
     # What was said on a subject is a stretch of talk, in which no sentence stands out.
     scores = scaled(close * (0.3 if talk else 1) + wide + early)
     if matches.likeness and not (quantity or talk):
@@ -45,12 +51,12 @@ def relevance(units: Units, matches: Matches, objective: str, budget: int, model
 
 def is_answered(units: Units, matches: Matches, best: Ints, model: str) -> bool:
     """Whether enough of some query's words, or of words like them, stand together at one of the `best` units."""
-    weights = query_weights(matches, model, SIGNALS)
+    weights = query_weights(matches.query, model, SIGNALS)
     strengths = np.clip(2 * matches.strengths / SYNONYM - 0.25, 0, 1)  # a faint likeness is chance
     holders = units.holding(matches.positions)
-    members = np.zeros((len(matches.phrases), len(weights)))
-    for row, phrase in zip(members, matches.phrases, strict=True):
-        row[matches.forms(phrase)] = 1
+    members = np.zeros((len(matches.query.phrases), len(weights)))
+    for row, phrase in zip(members, matches.query.phrases, strict=True):
+        row[matches.query.forms(phrase)] = 1
     for unit in best.tolist():
         near = (matches.positions > units.starts[unit] - _REACH) & (matches.positions < units.ends[unit] + _REACH)
         near |= np.isin(holders, (units.headings[unit], units.speakers[unit], units.tables[unit]))
@@ -79,18 +85,19 @@ def _gist(units: Units, like: Likeness) -> Floats:
 
 def _labels(units: Units, matches: Matches, *, rows: bool) -> Floats:
     """The share of the words in a unit's heading, and in a row's own name, that are the query's."""
-    single = matches.terms < len(matches.words)
+    single = matches.terms < len(matches.query.words)
     found = np.bincount(units.holding(matches.positions[single]), matches.strengths[single], len(units))
     share = np.minimum(found / np.maximum(units.words, 1), 1) * (units.words > 0)
     distance = np.abs(units.starts - units.starts[units.headings])
-    under: Floats = share[units.headings] * (units.headings >= 0) * np.exp(-distance / _SECTION)
-    return 0.75 * under + 1.25 * rows * share * (units.roles == ROW)
+    under = share[units.headings] * (units.headings >= 0) * np.exp(-distance / _SECTION)
+    labels: Floats = 0.75 * under + 1.25 * rows * share * (units.roles == ROW)
+    return labels
 
 
 def _answers(units: Units, matches: Matches, objective: str) -> Floats:
     if asks_for_name(objective):
         return 1.2 * names_by_a_term(units, matches)
-    cues = 0.3 * has_amount(units) if asks_for_quantity(objective) else np.zeros(len(units))
+    cues = np.where(asks_for_quantity(objective) and has_amount(units), 0.3, np.zeros(len(units)))
     return cues + 2 * counts_a_term(units, matches) if asks_for_count(objective) else cues
 
 

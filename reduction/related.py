@@ -8,11 +8,15 @@ from heapq import nlargest
 import numpy as np
 
 from .characters import SPACE, UPPER, Characters, Floats, Ints
-from .meaning import LONGEST_WORD, norms, similarity, word_vectors
+from .meaning import LONGEST_WORD, norms, word_vectors
+from .sentences import Span
 from .terms import content_words
 from .tokens import encoding_for
 
+Expansion = tuple[str, str, list[int]]  # an abbreviation, its phrase, and where each use of the phrase ends
+
 _UNRELATED, _SAME = 0.18, 0.8  # cosines
+_ALIKE = 0.21  # an abbreviation and its phrase
 _MOST_WORDS = 30_000  # more distinct words than this are identifiers, and the rarest are left out
 _MOST_ABBREVIATIONS = 8
 _SHORT_WORD = re.compile(r"\b(?:[A-Za-z]{1,2}&[A-Za-z]{1,2}\b|[A-Z]{3,5}(?=s?\b)|[a-z]{3,4}\b)", re.ASCII)
@@ -38,8 +42,8 @@ def likeness(chars: Characters, query: Sequence[str]) -> Likeness:
     cosines = products / norms(asked)
     closeness = _closeness(cosines.max(1) / lengths)
     rarity = np.log1p(len(words) / 15 / counts)
-    columns = cosines.argmax(1), closeness, products.sum(1) * rarity, (lengths * rarity) ** 2
-    return Likeness(words, *(column[which] for column in columns))
+    along, squares = products.sum(1) * rarity, (lengths * rarity) ** 2
+    return Likeness(words, cosines.argmax(1)[which], closeness[which], along[which], squares[which])
 
 
 def synonyms(query: Iterable[str], words: Iterable[str]) -> dict[str, float]:
@@ -85,34 +89,46 @@ def _spelt(chars: Characters, words: Ints) -> str:
     ends = sizes.cumsum()
     codes = chars.codes.take(np.arange(sizes.sum()) + (starts - ends + sizes).repeat(sizes))
     codes[ends - 1] = ord(" ")
-    return codes[:-1].tobytes().decode("utf-32-le").lower()
+    return str(codes[:-1].tobytes(), "utf-32-le").lower()
 
 
-def spelt_out(chars: Characters, query: str) -> Iterator[tuple[str, str, list[int]]]:
-    """Each abbreviation of the query that the text spells out, its phrase, and where each use of the phrase ends."""
-    shorts = dict.fromkeys(word.upper() for word in _SHORT_WORD.findall(query) if _is_abbreviation(word))
+def spelt_out(chars: Characters, query: str) -> Iterator[Expansion]:
+    """The abbreviations of the query that the text spells out."""
+    shorts = dict.fromkeys(word.upper() for word in dict.fromkeys(_SHORT_WORD.findall(query)) if _is_abbreviation(word))
     for short in list(shorts)[:_MOST_ABBREVIATIONS]:
-        uses = _with_initials(chars, short)
-        # Many phrases have the initials by chance. The right one is defined, capitalized, repeated or alike in meaning.
-        votes = {
-            phrase: sum(1 + chars.text[a:b].istitle() + 9 * (short in chars.text[b : b + 10]) for a, b in spans)
-            for phrase, spans in uses.items()
-        }
-        likely = [phrase for phrase in nlargest(20, votes, key=votes.__getitem__) if _is_term(phrase)]
-        for phrase, alike in zip(likely, similarity(short, likely), strict=True):
-            votes[phrase] += 3 * (alike > 0.3)
-        if likely and votes[phrase := max(likely, key=votes.__getitem__)] > 1:
+        uses = {phrase: spans for phrase, spans in _with_initials(chars, short).items() if _is_term(phrase)}
+        if uses and (phrase := _meant(short, uses, chars.text)):
             yield short, phrase, [end for _, end in uses[phrase]]
 
 
-def is_commoner(form: str, other: str) -> bool:
-    """Whether the tokenizer's table has one spelling before another, as it has "CEO" before "ceo"."""
-    first, second = (encoding_for("").encode_ordinary(f" {word[:40]}") for word in (form, other))
-    return (len(first), first) <= (len(second), second)
+def _meant(short: str, uses: dict[str, list[Span]], text: str) -> str | None:
+    """Many phrases have the initials by chance. The right one is defined so, alike in meaning, or far the commonest."""
+    likely = nlargest(20, uses, key=lambda phrase: len(uses[phrase]))
+    for phrase in likely:
+        if any(short in text[end : end + 10] and "(" in text[end : end + 3] for _, end in uses[phrase]):
+            return phrase
+    vectors = np.array([word_vectors(words[:200]).sum(0) for words in (short, *likely)])
+    cosines = np.vecdot(vectors[1:], vectors[0]) / norms(vectors[1:]) / norms(vectors[0])
+    if cosines.max() > _ALIKE:
+        return likely[cosines.argmax()]
+    count, others = len(uses[likely[0]]), sum(map(len, uses.values())) - len(uses[likely[0]])
+    return likely[0] if count > others and (count > 2 or "&" in short) else None
+
+
+def is_name(word: str) -> bool:
+    """Whether the word is seldom written in lower case."""
+    lower, title = _tokens(word.lower()), _tokens(word.title())
+    return len(lower) > 1 or (len(title) == 1 and title < lower)
 
 
 def _is_abbreviation(word: str) -> bool:
-    return "&" in word or is_commoner(word.upper(), word)
+    upper, given = _tokens(word.upper()), _tokens(word)
+    return "&" in word or (len(upper), upper) <= (len(given), given)
+
+
+def _tokens(word: str) -> list[int]:
+    """A tokenizer's table is in order of frequency, so it knows that "CEO" is commoner than "ceo"."""
+    return encoding_for("").encode_ordinary(f" {word[:LONGEST_WORD]}")
 
 
 def _is_term(phrase: str) -> bool:
@@ -120,13 +136,13 @@ def _is_term(phrase: str) -> bool:
     return len(words) > 1 and phrase.startswith(words[0]) and phrase.endswith(words[-1])
 
 
-def _with_initials(chars: Characters, short: str) -> dict[str, list[tuple[int, int]]]:
+def _with_initials(chars: Characters, short: str) -> dict[str, list[Span]]:
     initials, letters = chars.openings >> 10, short.replace("&", "A")
     at = (initials[: 1 - len(letters)] == ord(letters[0]) & 31).nonzero()[0]
     for place, letter in enumerate(letters[1:], 1):
         at = at[initials[at + place] == ord(letter) & 31]
     shape = re.compile(r",?[\s-]".join("and" if letter == "&" else f"{letter}[a-z]+" for letter in short), re.I)
-    uses: dict[str, list[tuple[int, int]]] = {}
+    uses: dict[str, list[Span]] = {}
     for start, end in zip(chars.word_starts[at].tolist(), chars.word_ends[at + len(letters) - 1].tolist(), strict=True):
         if shape.fullmatch(chars.text, start, end):
             uses.setdefault(" ".join(chars.text[start:end].lower().split()), []).append((start, end))

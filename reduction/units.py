@@ -44,7 +44,8 @@ class Units:
 
     def holding(self, positions: Ints) -> Ints:
         """The unit that each position is in."""
-        return self.starts.searchsorted(positions, "right") - 1
+        units: Ints = self.starts.searchsorted(positions, "right") - 1
+        return units
 
     def groups(self) -> Ints:
         """The number of the table or paragraph that each unit is in."""

@@ -1,5 +1,9 @@
 import json
+import pickle
+import subprocess
+import sys
 import textwrap
+from dataclasses import asdict
 
 import pytest
 from hypothesis import given
@@ -58,7 +62,9 @@ PIECES = [
     *("费用不退。", "😀", "<|endoftext|>", "\0", "\ud800", '{"fee": 1},', "Costs:\n", "x" * 700),
 ]
 texts = st.lists(st.sampled_from(PIECES), max_size=80).map("".join) | st.text(max_size=200)
-objectives = st.sampled_from(["", "summarize", "What is the total fee?", "费用", "zebra"]) | st.text(max_size=20)
+objectives = st.sampled_from(
+    ["", "summarize", "What is the total fee?", "费用", "zebra", "Who is the CEO?", "How many R&D fees?"]
+) | st.text(max_size=20)
 
 
 @given(texts, objectives, st.integers(1, 200), st.booleans(), st.booleans())
@@ -67,6 +73,7 @@ def test_any_result_fits_and_is_verbatim_and_in_order(text, objective, budget, l
     cut = reduce(text, objective, budget, places=places, relevant_only=relevant_only)
     assert cut.tokens_after == count_tokens(cut.text) <= budget
     assert cut.tokens_before == count_tokens(text)
+    assert sorted(cut.best) == cut.spans
     in_source = in_result = 0
     for start, end in cut.spans:
         assert in_source <= start < end <= len(text)
@@ -223,7 +230,12 @@ def test_a_bad_budget_or_an_enormous_text_is_refused():
     "objective",
     [
         *("", "Summarize this.", "TL;DR", "What is this about?", "Give me the key takeaways from the board meeting"),
-        *("Summarise the attached annual report in 3 bullet points", "总结一下", "请用三句话概括这份报告的主要内容"),
+        *(
+            "Summarise the attached annual report in 3 bullet points",
+            "Write a brief for traders",
+            "总结一下",
+            "请用三句话概括这份报告的主要内容",
+        ),
     ],
 )
 def test_an_objective_without_a_subject_is_general(objective):
@@ -248,3 +260,21 @@ def test_an_objective_with_a_subject_is_not(objective):
 
 def test_search_terms_drop_stop_words_and_pair_chinese():
     assert search_terms("What drove the US sales? 违约金是多少") == ["drove", "us", "sales", "违约", "约金"]
+
+
+def test_a_result_gives_away_none_of_the_text_that_it_left_out():
+    text = f"{buried('The zebra escaped.')}The code is 90417."
+    cut = reduce(text, "zebra", 20)
+    saved = pickle.dumps(cut)
+    assert "90417" not in f"{cut!r} {json.dumps(asdict(cut))} {vars(cut)} {saved}"
+    assert pickle.loads(saved) == cut and pickle.loads(saved).tokens_before == count_tokens(text)
+
+
+@pytest.mark.slow
+def test_matching_by_meaning_imports_nothing_that_downloads():
+    script = (
+        "import sys; from context_engine import reduce;"
+        "assert 'car' in reduce('It rains. ' * 99 + 'The car is red.', 'automobile', 9).text;"
+        "print(*{'wordllama', 'huggingface_hub', 'tokenizers', 'requests'}.intersection(sys.modules))"
+    )
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "\n"
