@@ -205,8 +205,8 @@ def _balanced(part: list[Symbol]) -> list[Symbol]:
 
 def _side(part: list[Symbol], text: str) -> Side | None:
     if part and part[0].kind in "-*" and text[part[0].end : part[0].end + 1] == " ":
-        before = text[max(part[0].start - 20, 0) : part[0].start].rpartition("\n")[2]
-        part = part[not before.strip() :]  # a list's bullet
+        line = text[max(part[0].start - 20, 0) : part[0].start].rpartition("\n")[2]
+        part = part[not line.strip() :]  # a list's bullet
     if not 0 < len(part) <= _LONGEST:
         return None
     # In "2 × salary + 5,000" and "costs − 5,000", a word is an operand.
