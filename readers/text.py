@@ -12,12 +12,21 @@ _ENCODINGS = ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-8", "gb18030", 
 _ENCODINGS += ["cp949", "cp1250", "cp1251", "cp1252", "cp1253", "cp1255", "cp1256"]
 _LIKELY = ("cp1252", "gb18030")  # With little to go on the library ranks all almost alike, and £3 would read as Ł3.
 _WORD = re.compile(rb"(?<![A-Za-z])[A-Za-z]*+[\x80-\xff][\x40-\xff]*")
+_CONTROL = re.compile(r"[\x00-\x07\x0e-\x1a\x1c-\x1e]")
 # Senders name an old standard and use the larger one that replaced it, as browsers know.
 _SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950", "shift_jis": "cp932", "euc_kr": "cp949"}
 
 
 def decode(data: bytes) -> str:
     """The text that the bytes hold, with Unix line ends."""
+    with suppress(UnicodeError):
+        text = _decoded(data)
+        if len(_CONTROL.findall(text, 0, 8192)) <= 2 + min(len(text), 8192) // 20:  # A stray NUL is still text.
+            return text
+    raise InputError("it is neither a known format nor text in a known encoding. Save it as PDF or UTF-8 text.")
+
+
+def _decoded(data: bytes) -> str:
     is_wide = b"\0" in data[:4096] or data.startswith((codecs.BOM_LE, codecs.BOM_BE))
     if not is_wide and (text := _as_utf8(data)) is not None:
         return text
@@ -27,11 +36,7 @@ def decode(data: bytes) -> str:
     words = data if is_wide else b"\n".join(dict.fromkeys(word[0] for word in islice(_WORD.finditer(data), 5000)))
     guesses = chardet.detect_all(words, ignore_threshold=True, include_encodings=_ENCODINGS, compat_names=False)
     best = max(guesses, key=lambda guess: guess["confidence"] * (2 if guess["encoding"] in _LIKELY else 1))
-    try:
-        return tidy(data.decode(best["encoding"] or "utf-8").removeprefix("\ufeff"))
-    except UnicodeError as error:
-        cause = "it is neither a known format nor text in a known encoding"
-        raise InputError(f"{cause}. Save it as PDF or UTF-8 text.") from error
+    return tidy(data.decode(best["encoding"] or "utf-8").removeprefix("\ufeff"))
 
 
 def decode_declared(data: bytes, charset: str | None) -> str:

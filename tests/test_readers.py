@@ -204,6 +204,8 @@ def test_a_web_table_keeps_its_spans_even_inside_a_layout_table():
         ("a.txt", b"", "empty"),
         ("a.txt", b" \n", "no text"),
         ("a.bin", bytes(range(256)) * 9, "known format"),
+        ("a.txt", b"\1\2\3\4" * 9, "known encoding"),
+        ("a.txt", b"\x81\0\xff\1\2" * 9, "known encoding"),
         ("a.rtf", b"{\\rtf1 Hello", "cut off"),
         ("a.heic", b"\0\0\0\x18ftypheic", "Save it as JPEG"),
         ("a.csv", b'a,b\n1,"cut', "quoted cell"),

@@ -8,6 +8,7 @@ import re
 import zipfile
 from pathlib import Path
 
+import olefile
 import pytest
 from sample_files import archive, compound, edited, epub
 
@@ -162,7 +163,7 @@ def test_a_web_page_keeps_the_formatting_that_has_meaning(page, text):
 
 def test_a_transcript_is_turns_with_their_times():
     content = (
-        "WEBVTT\n\nNOTE made by a program\n\nid/1-0\n00:01.000 --> 00:03.000 align:start\n<v Ana Li>The deposit is</v>\n\n"
+        "WEBVTT\n\nNOTE by a program\n\nid/1-0\n00:01.000 --> 00:03.000 line:0\n<v Ana Li>The deposit is</v>\n\n"
         "id/1-1\n00:03.000 --> 00:04.000\n<v Ana Li>not <i>refundable</i> &amp; due.</v>\n\n"
         "1:02:03.000 --> 1:02:04.000\nBo: How much?\n\n7\n1:02:05.000 --> 1:02:06.000\n张三：尾款为\n4200"
     )
@@ -228,6 +229,15 @@ def test_a_file_that_cannot_be_read_gets_its_true_cause(name, data, cause):
         read_bytes(data, name)
 
 
+def test_an_old_word_file_that_claims_billions_of_lists_does_not_end_the_process():
+    data = (FILES / "terms.doc").read_bytes()
+    file = olefile.OleFileIO(data)
+    word, tables = (file.openstream(name).read() for name in ("WordDocument", "1Table"))
+    at = int.from_bytes(word[0x2EA:0x2EE], "little")
+    with pytest.raises(InputError, match="damaged"):
+        read_bytes(compound({"WordDocument": word, "1Table": tables[:at] + b"\xff" * 4 + tables[at + 4 :]}), "a.doc")
+
+
 def damaged(data, rng):
     """Bytes changed, cut or repeated: in an archive, within one member, so that the damage reaches our own parsing."""
     if data.startswith(b"PK"):
@@ -238,7 +248,7 @@ def damaged(data, rng):
     data = bytearray(data)
     for _ in range(rng.randint(1, 4)):
         at, size = rng.randrange(len(data) + 1), rng.choice([1, 1, 2, 4, 30])
-        if (figure := re.compile(rb'(?<=")\d+(?=")').search(data, at)) and rng.random() < 0.6:
+        if (figure := re.compile(rb'(?<=["a-z])\d+').search(data, at)) and rng.random() < 0.6:
             data[figure.start() : figure.end()] = rng.choice([b"0", b"-1", b"99", b"999999", b"9" * 12, b""])
         else:
             data[at : at + size] = rng.choice(

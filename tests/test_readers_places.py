@@ -24,11 +24,11 @@ def place_of(words, text):
         ("Notes.\n\nRisks\n-----\nHERE.\n", "Risks"),
         (f"1. Rent.\n2. {WORDS} It is subject to\nSection 9. HERE it costs\n3.5 million.\n", "§2"),
         (
-            "[2024-03-15 10:02] Ana: a\n[2024-03-15 10:03] Bo: b\n[2024-03-16 09:00] Ana: HERE\n[2024-03-16 09:01] Bo: c",
+            "[2024-03-15 9:02] Ana: a\n[2024-03-15 9:03] Bo: b\n[2024-03-16 9:00] Ana: HERE\n[2024-03-16 9:01] Bo: c",
             "Ana, 2024-03-16",
         ),
         (
-            "张三 2024-03-15 10:02\n好\n李四 2024-03-15 10:03\nHERE\n张三 2024-03-16 10:02\n好\n李四 2024-03-16 10:03\n好",
+            "张三 2024-03-15 9:02\n好\n李四 2024-03-15 9:03\nHERE\n张三 2024-03-16 9:02\n好\n李四 2024-03-16 9:03\n好",
             "李四, 2024-03-15",
         ),
         ("Ana: a\nBo: b\nAna: HERE\nBo: c\n", "Ana, line 3"),

@@ -17,7 +17,7 @@ from .converted import convert
 from .docx import margins
 from .package import ENCRYPTED
 
-_STYLES, _RUNS, _FONTS, _PIECES = 0xA2, 0xFA, 0x112, 0x1A2  # where the header says that each table lies
+_STYLES, _RUNS, _FONTS, _PIECES, _LISTS = 0xA2, 0xFA, 0x112, 0x1A2, 0x2EA  # where the header says that each table lies
 _BOLD, _ITALIC, _STRUCK, _IGNORED = b"\x35\x08", b"\x36\x08", b"\x37\x08", b"\x38\x08"
 _DELETED, _INSERTED, _DOUBLY_STRUCK, _LEVEL, _SYMBOL = b"\x00\x08", b"\x01\x08", b"\x53\x2a", b"\x48\x2a", b"\x09\x6a"
 _FIELD_CODE = re.compile("\x13[^\x13-\x15]*[\x14\x15]|[\0-\6\x08\x0e-\x1d\x1f]")
@@ -37,6 +37,8 @@ def read_doc(file: Any) -> Content:
         start, size = unpack_from("<2I", word, at)
         return tables[start : start + size]
 
+    if int.from_bytes(part(_LISTS)[:4], "little") > len(part(_LISTS)):
+        raise ValueError("anydoc would reserve memory for all these lists, and abort the process")
     text = _text(word, part(_PIECES))
     # After the body come the footnotes, margins, macros, comments, endnotes, and the text boxes of body and margins.
     ends = pairwise(accumulate(unpack_from("<8I", word, 0x4C), initial=0))
