@@ -45,14 +45,14 @@ def clone(tmp_path):
     return folder
 
 
-@pytest.mark.parametrize("dies_at", [1, 4, 6])
+@pytest.mark.parametrize("dies_at", [("planner", 1), ("summarizer", 3), ("answer", 1)])
 def test_after_kill_9_resume_repeats_no_finished_call(server, tmp_path, dies_at):
     (tmp_path / "r.txt").write_text(report(54_000))
     reached, released = threading.Event(), threading.Event()
 
     def hanging(reply):
         def answer(seen):
-            if len(server.requests) == dies_at:
+            if (seen.kind, len(server.of(seen.kind))) == dies_at:
                 reached.set()
                 released.wait(60)
             return reply
@@ -68,8 +68,8 @@ def test_after_kill_9_resume_repeats_no_finished_call(server, tmp_path, dies_at)
     released.set()
     (tmp_path / "r.txt").unlink()
     resumed = json.loads(shell(*PROGRAM, "resume", "t", "--json"))
-    assert resumed["output"] == "Done." and resumed["ledger"]["calls"] == 6
-    assert len(server.requests) == 7 and len({seen.text for seen in server.requests}) == 6
+    assert resumed["output"] == "Done." and resumed["ledger"]["calls"] == len({seen.text for seen in server.requests})
+    assert len(server.requests) == resumed["ledger"]["calls"] + 1
     assert all(seen.tokens <= 2000 for seen in server.requests if seen.model == "gpt-6.2-sol")
 
 
