@@ -3,12 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from .document import Content, Places, by_heading, joined, paragraphs
 
 # Each place costs a label in a request, so short pieces share one. A long piece is cut, so that it can be looked up.
-_SHORT_CLAUSE, _SHORT_TURN, _LONG, _TOO_LONG_FOR_A_NAME = 60, 300, 2000, 12_000
+_SHORT_CLAUSE, _SHORT_TURN, _LONG = 60, 300, 2000
+_LAPSE = 4000  # Further from its heading than this, text is likely to be under one that was not recognised.
 
 _COUNT = "[一二三四五六七八九十百千零〇\\d]{1,8}"
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.?"
@@ -34,10 +36,16 @@ _SECTION = re.compile(
     r"|(?:§ ?)?(?P<number>\d{1,3}(?:\.\d{1,3}){1,4}|\d{1,3}(?=[.、．]))"
     r"(?=[.、．]?[ \t\xa0]{1,12}[A-Z“\"(]|[.、．]?[ \t\u3000]{0,4}(?![万亿元个倍年月日])[一-鿿])"
     r"|\((?P<letter>[a-z])\)\s"
-    r"|(?P<title>[一二三四五六七八九十]{1,3}、[^\n。：]{1,30}|[A-Z][A-Z ,&'’/-]{3,60}$"
+    r"|(?P<title>[一二三四五六七八九十]{1,3}、[^\n。：]{1,30}|[A-Z][A-Z ,&'’/-]{3,40}$"
     r"|[^\n]{2,80}(?=\n(?:={3,}|-{3,})$))"
     r")",
     re.M,
+)
+_NUMBER = re.compile(r"(?:§|(?i:section|clause) )[\d.]+")
+_RUN_IN = re.compile(
+    r" (?<=[.;:”\"A-Z] )(?<!SECTION )(?<!ARTICLE )(?<!CLAUSE )(?<!No\. )"
+    r"(?:(?P<named>(?:Section|SECTION) \d\d?\.\d\d?)\.? +(?=[A-Z])"
+    r"|(?P<number>\d\d?(?:\.\d\d?){1,3}|\d\d?(?=\. ))\.? +(?=[A-Z“\"(])|\((?P<letter>[a-z])\) )"
 )
 
 
@@ -51,19 +59,19 @@ def plain_places(text: str) -> Places:
     """Where a citation of this text can point. A short text with no structure has none: its name is enough."""
     lined = "\n" + text  # A pattern that starts with a line end is fast, and its offset is then the line's own.
     turns = _turns(lined)
-    pieces = turns or list(_sections(lined))
+    pieces = turns or _without_doubts(list(_sections(lined)))
     if not pieces or text[: pieces[0].start].strip():
         pieces.insert(0, _Piece(0))
     pieces[0] = pieces[0]._replace(start=0)
     places, line = [], 1
     uses = Counter(piece[1:] for piece in pieces)
     for piece, end in _grouped(pieces, len(text), _SHORT_TURN if turns else _SHORT_CLAUSE):
-        name = piece.name if end - piece.start < _TOO_LONG_FOR_A_NAME else ""  # Its end was probably not recognised.
         for start, stop in _cuts(text, piece.start, end):
             stretch = text[start:stop]
             first = line + stretch.count("\n", 0, len(stretch) - len(stretch.lstrip()))
             last = max(first, line + stretch.rstrip().count("\n"))
             lines = f"line {first}" if first == last else f"lines {first}-{last}"
+            name = piece.name if start - piece.start < _LAPSE else ""
             is_enough = piece.name and start == piece.start and uses[piece[1:]] == 1
             parts = (piece.name, piece.date) if is_enough else (name, piece.date, lines)
             places.append((start, ", ".join(filter(None, parts))))
@@ -96,22 +104,45 @@ def _turns(lined: str) -> list[_Piece]:
 
 def _sections(lined: str) -> Iterator[_Piece]:
     clause, letter = "", "a"
-    for match in _SECTION.finditer(lined):
+    for match in _marks(lined):
         start, kind = match.start(), match.lastgroup or ""
-        if kind in ("named", "number", "letter") and (lined[start - 1].islower() or lined[start - 1] == ","):
-            above = lined[max(start - 50, 0) : start]
-            if "\n" not in above and not above.endswith(("; and", "; or")):
-                continue  # A sentence that was wrapped, as in "subject to / Section 4."
         if kind != "letter":
             name = "§" + match[kind] if kind == "number" else match[kind].strip()
             clause, letter = name if kind in ("named", "number") else "", "a"
             yield _Piece(start, name)
-        elif clause and match[kind] == letter:  # Out of turn, (i) is a numeral inside a lettered clause.
-            yield _Piece(start, f"{clause}({letter})")
+        elif clause and match[kind] == letter and (letter != "a" or match.re is _SECTION):
+            yield _Piece(start, f"{clause}({letter})")  # Out of turn, (i) is a numeral inside a lettered clause.
             letter = chr(ord(letter) + 1)
-        elif clause and match[kind] == "a":  # A second list, whose clause is not known.
-            clause = ""
+        elif letter != "a" and match[kind] == "a" and match.re is _SECTION:  # A second list, of an unknown clause.
+            clause, letter = "", "a"
             yield _Piece(start)
+
+
+def _marks(lined: str) -> Iterator[re.Match[str]]:
+    """What begins a line and is not a wrapped sentence's end ("subject to / Section 4."), and clauses run into one."""
+    marks = []
+    for match in _SECTION.finditer(lined):
+        above = lined[max(match.start() - 50, 0) : match.start()]
+        runs_on = (
+            "\n" not in above and (above[-1:].islower() or above[-1:] == ",") and not above.endswith(("; and", "; or"))
+        )
+        if not (runs_on and match.lastgroup in ("named", "number", "letter")):
+            marks.append(match)
+    for match, end in zip(marks, [*(mark.start() for mark in marks[1:]), len(lined)], strict=False):
+        yield match
+        yield from _RUN_IN.finditer(lined, match.end(), min(end, match.end() + _LAPSE * 10))
+
+
+def _without_doubts(pieces: list[_Piece]) -> list[_Piece]:
+    """Where the numbers jump, as from 10.2 to 10.4, a clause went unseen: the piece before holds more than it says."""
+    numbers = [
+        [int(n) for n in re.findall(r"\d+", found[0])] if (found := _NUMBER.match(p.name)) else [] for p in pieces
+    ]
+    for index, (one, following) in enumerate(pairwise(numbers)):
+        level = next((n for n, pair in enumerate(zip(one, following, strict=False)) if pair[0] != pair[1]), None)
+        if level is not None and (following[level] > one[level] + 1 or max(following[level + 1 :], default=0) > 1):
+            pieces[index] = _Piece(pieces[index].start)
+    return pieces
 
 
 def _grouped(pieces: list[_Piece], length: int, short: int) -> Iterator[tuple[_Piece, int]]:

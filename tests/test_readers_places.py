@@ -18,6 +18,9 @@ def place_of(words, text):
     [
         ("3.1 Rent.\n3.2 Term.\n(a) One;\n(b) HERE;\n(i) inside.\n", "§3.2(b)"),
         ("3.2 Term.\n(a) One:\n(i) HERE.\n", "§3.2(a)"),
+        ("4.2 Fees. Due monthly. 5. TERM 5.1 Length. HERE. See Section 9.1. 5.2 End.\n6. Law.", "§5.1"),
+        ("4.2 Fees.\n(a) One. (b) HERE.\n", "§4.2(b)"),
+        ("1.1 Rent.\n1.2 Term and so on 1.3 HERE.\n1.4 Law.", "line 2"),
         ("ARTICLE III\nRent.\n\nARTICLE IV\nHERE.\n", "ARTICLE IV"),
         ("第一条 租金\n每月支付。\n第十二条 期限\nHERE.\n", "第十二条"),
         ("一、总则\n略。\n二、付款方式\nHERE.\n", "二、付款方式"),
@@ -36,6 +39,10 @@ def place_of(words, text):
 )
 def test_plain_text_is_cited_by_its_own_structure(text, place):
     assert place_of("HERE", text) == place
+
+
+def test_a_heading_lapses_into_lines():
+    assert place_of("HERE", "INCOME TAXES\n" + f"{WORDS}\n" * 200 + "HERE.").startswith("lines ")
 
 
 def test_a_short_text_without_structure_is_cited_by_its_name():

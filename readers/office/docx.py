@@ -28,7 +28,7 @@ _P, _R, _T, _DELETED, _RPR, _VAL = (W + tag for tag in ("p", "r", "t", "delText"
 
 
 def read_package(package: Package) -> Content:
-    reader = _Reader(package)
+    reader = _WordReader(package)
     blocks = list(reader.blocks(reader.open(package.main)))
     notes = []
     for kind, prefix in _NOTES.items():
@@ -47,7 +47,7 @@ def margins(blocks: Iterable[str]) -> list[str]:
     return [block for block in dict.fromkeys(blocks) if not re.fullmatch(r"(?i)(page|of|[\W\d第页共])*", block)]
 
 
-class _Reader:
+class _WordReader:
     def __init__(self, package: Package) -> None:
         def root(kind: str) -> Element:
             return next(map(package.xml, package.related(package.main, kind)), etree.Element("absent"))

@@ -27,14 +27,14 @@ def read_package(package: Package) -> Content:
     if "META-INF/manifest.xml" in package and b"encryption-data" in package.read("META-INF/manifest.xml"):
         raise InputError(ENCRYPTED)
     styles = [package.xml("styles.xml")] if "styles.xml" in package else []
-    return _Reader([*styles, package.xml("content.xml")], package).read()
+    return _OpenReader([*styles, package.xml("content.xml")], package).read()
 
 
 def read_flat(data: bytes) -> Content:
-    return _Reader([parse(data)], None).read()
+    return _OpenReader([parse(data)], None).read()
 
 
-class _Reader:
+class _OpenReader:
     def __init__(self, roots: list[Element], package: Package | None) -> None:
         self._roots, self._package = roots, package
         self._body = roots[-1].findall(_O + "body/*")[-1]

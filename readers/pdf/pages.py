@@ -33,7 +33,7 @@ _NOT_READ = "(This page is an image, and its text was not read.)"
 
 
 @dataclass
-class _Reading:
+class _ReadPage:
     page: Page
     notes: list[str]
     is_scan: bool
@@ -95,7 +95,7 @@ def _attachments(document: pypdfium2.PdfDocument) -> Iterator[Any]:
             yield file
 
 
-def _read(document: pypdfium2.PdfDocument, index: int, unnamed: Unnamed) -> _Reading:
+def _read(document: pypdfium2.PdfDocument, index: int, unnamed: Unnamed) -> _ReadPage:
     with closing(document[index]) as page, closing(_upright_text(page)) as text_page:
         glyphs, (width, height) = Glyphs(page, text_page), page.get_size()
         annotations = Annotations(page, document.formenv, glyphs)
@@ -108,12 +108,12 @@ def _read(document: pypdfium2.PdfDocument, index: int, unnamed: Unnamed) -> _Rea
     text = "".join(line.text for line in lines)
     limits.spend(len(text), limits.CHARACTERS, "characters")
     if len(_NOT_TEXT.findall(text)) > max(len(text) * 0.3, 20):  # Its font does not say which letters it draws.
-        return _Reading(Page([], width, height), notes, is_scan=True, has_picture=False)
+        return _ReadPage(Page([], width, height), notes, is_scan=True, has_picture=False)
     # A scanner may stamp its name on each page. Letters may also be drawn as outlines.
     is_scan = (len(text) < 100 and sum(pictures) > 0.5) or (not text and (sum(pictures) > 0.04 or len(strokes) > 50))
     # One that fills a page with text on it is a background, or a scan that has its text already.
     has_picture = not is_scan and any(0.04 < share < (0.85 if len(text) > 200 else 9) for share in pictures)
-    return _Reading(Page(lines, width, height), notes, is_scan, has_picture)
+    return _ReadPage(Page(lines, width, height), notes, is_scan, has_picture)
 
 
 def _bounds(page: pypdfium2.PdfPage, kind: int) -> Iterator[list[float]]:
