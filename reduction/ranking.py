@@ -43,8 +43,10 @@ def relevance(units: Units, matches: Matches, objective: str, budget: int, model
     scores *= 1 + SIGNALS.labels * _labels(units, matches, rows=quantity)
     scores = _with_references(units, scaled(scores * body))
     scores *= (1 + 0.4 * brief * early) * (1 + SIGNALS.answers * _answers(units, matches, objective))
-    scores = _with_groups(units, scaled(scores), budget, 0.3 if brief else 0.8)
-    if quantity and units.tables.max() >= 0:
+    if units.tables.max() < 0:
+        return scaled(scores)
+    scores = _with_tables(units, scaled(scores), budget, 0.3 if brief else 0.8)
+    if quantity:
         scores += SIGNALS.tables * (0.5 if asks_for_count(objective) else 1) * np.sqrt(scores) * main_tables(units)
     return scaled(scores)
 
@@ -115,13 +117,13 @@ def _with_references(units: Units, scores: Floats) -> Floats:
     return scores + SIGNALS.references * named * (1 - scores)
 
 
-def _with_groups(units: Units, scores: Floats, budget: int, large: float) -> Floats:
-    """The scores, each drawn toward its paragraph's or table's best: all the way if a table fits, else by `large`."""
+def _with_tables(units: Units, scores: Floats, budget: int, large: float) -> Floats:
+    """Each row drawn toward the best of its table: all the way if the table fits with ease, else by `large`."""
     rows = np.bincount(units.groups())
     firsts = rows.cumsum() - rows
-    sizes = np.add.reduceat(units.sizes, firsts)
-    pull = np.select([units.tables[firsts] < 0, sizes <= _WHOLE_TABLE * budget, rows <= LONG_TABLE], [0.3, 1, large])
+    fits = np.add.reduceat(units.sizes, firsts) <= _WHOLE_TABLE * budget
+    pull = np.select([units.tables[firsts] < 0, fits, rows <= LONG_TABLE], [0, 1, large]) * SIGNALS.rows
     # They stop short of the best, so that a rival table's own best row still comes before them.
     best = 0.85 * np.maximum.reduceat(scores, firsts).repeat(rows)
-    drawn: Floats = scores + min(SIGNALS.groups, 1) * pull.repeat(rows) * np.maximum(best - scores, 0)
+    drawn: Floats = scores + np.minimum(pull, 1).repeat(rows) * np.maximum(best - scores, 0)
     return drawn

@@ -19,6 +19,6 @@ class Signals:
     answers: float = 1.0  # a name for "who" or "where", a count for "how many", and an amount for "how much"
     opening: float = 1.0  # a text opens with its plainest facts, which decides when the terms say little
     boilerplate: float = 0.7  # contents, lists of exhibits, forms and signatures say less
-    groups: float = 1.0  # the rows of a table, and the sentences of a paragraph, rise with the best of them
+    rows: float = 1.0  # the rows of a table rise with the best of them
     tables: float = 0.6  # a question about a quantity favours the tables whose figures the text repeats
     figures: float = 1.0  # a summary favours sentences with amounts
