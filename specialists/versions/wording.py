@@ -21,7 +21,7 @@ _JOINTS = re.compile(r"[-\u2010\u2011\xad\u200b\s]")
 _MARKUP = re.compile(
     r"\n[ \t]*+(?:(?P<rule>[-=|:+][-=|:+ \t]{2,}+(?=\r?\n))|"
     r"(?P<bullet>(?:[-–](?![ \t$€£¥\d.,%]*+\r?\n)|[+>](?![ \t$€£¥]*+\d)|[•●○▪◦■·\uf000-\uf0ff])(?=[ \t])))"
-    r"|(?P<leader>\.{4,}+|<br ?/?>|•)"
+    r"|(?P<leader>\.{4,}+|-{3,}+|<br ?/?>|•)"
 )
 _BLOCK = re.compile(r"\n[ \t\r]*+\n|\n(?=[|#])|\|[ \t\r]*+\n")
 _ROW = re.compile(r"\|.*\|")
