@@ -105,7 +105,8 @@ def _run(goal: str, arguments: dict[str, Any], settings: dict[str, Any], progres
 
     with Engine(**settings) as engine:
         progress.thread = engine.settings.thread_name()
-        return engine.run(goal, thread=progress.thread, on_event=progress, **arguments | {"files": files()})
+        arguments["files"] = files()
+        return engine.run(goal, thread=progress.thread, on_event=progress, **arguments)
 
 
 def _report(
