@@ -13,8 +13,8 @@ class Style(TypedDict):
     blueprint_json: str
 
 
-def librarian(intent_query: Annotated[str, "the kind of text and its readers", Whole], step: Step) -> Style:
-    """Finds a blueprint (goal, style, structure) for the Writer."""
+def librarian(intent_query: Annotated[str, "the kind of text", Whole], step: Step) -> Style:
+    """Finds a style blueprint for the Writer."""
     turn = step.turn
     blueprint = turn.services.home.blueprints.find(turn.scrub(intent_query), turn.settings.user)
     log.info("found the blueprint %r", blueprint.name)

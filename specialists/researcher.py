@@ -20,6 +20,7 @@ NOTHING_STORED = "Nothing relevant is stored in the knowledge base."
 ONLY_THE_BEST = "(The best matches of a search. The rest of the documents was not read.)"
 
 _UNLABELLED = 0.8  # of its share: the rest is for the passages' labels
+_WITH_NO_MODEL = 800  # tokens: several subjects need more than one brief
 _MOST_QUERIES = 8
 _PER_QUERY = 1500  # tokens: more is seldom evidence, and the main model reads it
 
@@ -29,15 +30,15 @@ class Facts(TypedDict):
 
 
 def researcher(
-    topic_query: Annotated[str | list[str], "one query for each fact or subject, in words that its passage would hold"],
+    topic_query: Annotated[str | list[str], "one for each fact or subject"],
     step: Step,
-    documents: Annotated[list[str] | None, "parts of names, to search only those"] = None,
+    documents: Annotated[list[str] | None, "parts of names"] = None,
 ) -> Facts:
-    """Finds cited facts in the library. It does not see the sources."""
+    """Searches the library, not the sources."""
     turn = step.turn
     queries = list(map(turn.scrub, [topic_query] if isinstance(topic_query, str) else topic_query))
     checks = turn.has_model and step.work == "lookup" and not step.is_last and turn.settings.strategy != "extract"
-    room = int(_UNLABELLED * step.share)
+    room = int(_UNLABELLED * step.share) if turn.has_model else min(turn.settings.budget, _WITH_NO_MODEL)
     first = min(room * 2 // 3, _PER_QUERY * (len(queries) + 1)) if checks else room
     found = _search(step, queries, documents or [], first)
     passages, lacking = found.passages, found.unanswered or found.unknown_names
@@ -81,7 +82,11 @@ def _missing(step: Step, text: Material, queries: list[str]) -> list[str]:
 
 
 def _text(passages: list[Passage]) -> Material:
-    return Material.joined(map(_traced, passages), f"\n{GAP}\n")
+    pieces: list[str] = []
+    for before, passage in zip([None, *passages], passages, strict=False):
+        touches = before and before.path == passage.path and 0 <= passage.start - before.end <= 2
+        pieces += ["\n" if touches else f"\n{GAP}\n", _traced(passage)]
+    return Material.joined(pieces[1:])
 
 
 def _traced(passage: Passage) -> Material:

@@ -23,7 +23,7 @@ def summarizer(
         list[str] | None, "for a lookup, up to six in the text's language: synonyms, a ratio's line items"
     ] = None,
 ) -> Condensed:
-    """Reads long text cheaply and keeps what the objective needs, with citations."""
+    """Reads long text cheaply."""
     text, name = Material.of(text_to_summarize), "text_to_summarize"
     was_asked_for = step.is_last or step.reducing or step.form != "text" or _is_callers_plan(step)
     if (

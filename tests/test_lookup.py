@@ -167,3 +167,11 @@ def test_the_planner_and_the_summarizer_know_a_schemas_fields_and_a_lookup_has_t
     planner, summarizer, _ = server.requests
     assert "forfeit" in planner.last and "forfeit" in summarizer.last.partition("</text>")[2]
     assert TEXT[:40] in summarizer.last
+
+
+def test_a_list_is_written_in_parts_only_if_it_must_be_and_an_empty_part_says_nothing(make_engine, server):
+    server.answer = lambda seen: "Halvern." if FACT in seen.last else "NOT_FOUND"
+    engine, files = make_engine(strategy="extract"), [Document("r.txt", report(6000))]
+    results = [engine.run("List every contract", files=files, plan="Writer", budget=budget) for budget in (8000, 2000)]
+    assert [result.output for result in results] == ["Halvern."] * 2
+    assert results[0].ledger.calls == 1 < results[1].ledger.calls

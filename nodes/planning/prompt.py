@@ -10,7 +10,8 @@ from ...registry import AgentRegistry
 from ...runtime.budget import room
 from ...runtime.turn import Turn
 
-SYSTEM = """You are the planner. Turn the goal into the fewest steps for these agents, and reply with compact JSON alone.
+SYSTEM = """You are the planner. Turn the goal into the fewest steps for these agents, and reply with compact \
+JSON alone.
 
 {agents}
 
@@ -23,10 +24,12 @@ Form, shown for the goal "How liquid is the firm?":
 {{"plan":[{{"agent":"Summarizer","work":"lookup","input":{{"text_to_summarize":"$$SOURCE_1$$",\
 "summary_objective":"Liquidity figures, by date","search_terms":["current assets","current liabilities","cash"]}}}},\
 {{"agent":"Writer","work":"lookup","input":{{"facts":"$$STEP_1_OUTPUT$$"}}}}]}}"""
-ADVICE = """- Sources that fit go straight to the Writer. Longer ones, and any count in prose, go through one Summarizer step.
-- To compute over a table, of any size, use the Analyst. For versions, the Comparer, then the Writer with work list.
+ADVICE = """- Sources that fit go straight to the Writer. Longer ones, and any count in prose, go through one \
+Summarizer step.
+- To compute over a CSV file or a workbook, of any size, use the Analyst. For versions, the Comparer, then the Writer \
+with work list.
 - To translate or rewrite a source or the last answer, give it to the Writer as previous_content. Never summarize it.
-- Add the Librarian when the goal names a kind of text or a style.
+- Add the Librarian if the goal names a kind of text or a style.
 - With no source, use the Researcher for the library, and the Assistant for talk and tools.
 """
 

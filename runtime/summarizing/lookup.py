@@ -14,7 +14,7 @@ from .notes import Notes, extract_to_cite
 from .reader import Reader
 from .thorough import read_all
 
-_FIRST_SELECTION = 10_000  # tokens: twice as many hold the evidence little more often
+_FIRST_SELECTION = 6000  # tokens: more seldom hold more of the evidence, and a second look is cheap
 _LEAST_SELECTION = 2500  # tokens from each of many files
 _OPENING = 600  # characters
 _RECAP = 300  # tokens of what was found, which a further reading is told
@@ -38,10 +38,10 @@ def _two_looks(reader: Reader, text: Material, room: int, framing: str) -> Notes
     query = " ".join(dict.fromkeys([clip(reader.question, 100), reader.objective]))
     opening = [text[:_OPENING]] * (room >= _LEAST_SELECTION)  # it says whose document this is, and of what date
     first = _look(reader, text, query, list(reader.terms), room, framing, opening)
-    if not first.missing or not first.read or count_tokens(text) <= 2 * room:
+    if not first.missing or not first.read or count_tokens(text) <= min(3 * room, room + reader.room):
         return first
     rest = _unread(text, first.read)
-    second = _look(_for_the_rest(reader, first), rest, " ".join(first.missing), first.missing, room, framing)
+    second = _look(_for_the_rest(reader, first), rest, " ".join(first.missing), first.missing, 2 * room, framing)
     return Notes.together([first, second])
 
 

@@ -138,7 +138,7 @@ class Reader:
     def _request(self, text: str, framing: str, tokens: int, quotes: list[Span]) -> Request:
         most = min(tokens, max(self.budget // 3, 200), self.settings.max_reply_tokens * 2 // 3)
         length = {"count": prompts.TO_COUNT, "lookup": "Be brief."}.get(
-            self.work, f"Use at most {most * 3 // 5} words."
+            self.work, f"Use at most {most * 3 // 5} words, and fewer if they will do."
         )
         asked = f"The user asked: {self.question}" if self.question not in ("", self.objective) else ""
         last = " ".join(

@@ -59,8 +59,9 @@ def _read_parts(reader: Reader, text: Material, framing: str, whole: bool = Fals
         source = next((origin.name for origin in text.within(start, end)), None)
         lead_in = [s for s in above[bisect_right(starts, start) - 1] if all(o.name == source for o in text.within(*s))]
         is_all = (start, end) == (0, len(text)) and framing == prompts.PART
+        told = "" if is_all else f"{framing} {prompts.NOTHING_MISSING * reader.reports}".strip()
         try:
-            notes = reader.read(text.parts([*lead_in, (start, end)]), "" if is_all else framing, share)
+            notes = reader.read(text.parts([*lead_in, (start, end)]), told, share)
         except WindowError:
             raise
         except ModelError as error:
