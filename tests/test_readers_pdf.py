@@ -5,8 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pypdfium2
 import pytest
 from PIL import Image
+from reportlab.lib.enums import TA_JUSTIFY
+from reportlab.lib.styles import ParagraphStyle
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
+from reportlab.platypus import Paragraph
 from sample_files import column, pdf
 
 from context_engine.core.errors import InputError
@@ -162,3 +165,12 @@ def test_a_scan_is_recognised_with_its_figures_in_their_columns(kind, angle, cap
     mark, table = document.text.split("\n\n")
     assert "Recognised" in mark and table.splitlines() == [f"| {' | '.join(row)} |" for row in rows]
     assert document.places == ((0, "p. 1"),) and capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(("font", "width"), [("Times-Roman", 130), ("Courier", 200), ("Courier", 420)])
+def test_justified_prose_is_not_taken_for_a_table(font, width):
+    words = "The subcontractor indemnifies us.\xa0 Notwithstanding anything, responsibilities are irrevocable. " * 6
+    canvas, paragraph = Canvas(io.BytesIO()), Paragraph(words, ParagraphStyle("", fontName=font, alignment=TA_JUSTIFY))
+    paragraph.wrapOn(canvas, width, 700)
+    paragraph.drawOn(canvas, 72, 100)
+    assert read_bytes(canvas.getpdfdata(), "a.pdf").text.split() == words.split()

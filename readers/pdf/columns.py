@@ -21,10 +21,15 @@ def grid(rows: Sequence[Sequence[Cell]]) -> str:
     """The rows as a table. "" if spaces say as much, as where every row has all its figures, or if it is no table."""
     rows = [_whole_figures(row) for row in rows]
     width = max(map(len, rows))
-    if not 1 < width <= _MOST_COLUMNS or sum(len(row) > 1 for row in rows) < 2:
+    if not 1 < width <= _MOST_COLUMNS or sum(len(row) > 1 for row in rows) < max(2, len(rows) * 0.4):
         return ""
     fullest = zip(*(row for row in rows if len(row) == width), strict=True)
     columns = [Cell(min(cell.left for cell in cells), max(cell.right for cell in cells), "") for cells in fullest]
+    if any(one.right > other.left for one, other in pairwise(columns)):  # The gaps do not line up.
+        return ""
+    ends = [row[-1] for row in rows if len(row) > 1]
+    if all(end.text[0].islower() and end.right > columns[-1].right - 2 for end in ends):  # justified prose
+        return ""
     placed = [_placed(row, columns) for row in rows]
     # A title that spans columns stays a plain line. Further down, such a row shows that the columns are wrong.
     start = max((index + 1 for index, row in enumerate(placed) if not row), default=0)

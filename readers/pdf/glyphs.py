@@ -4,7 +4,7 @@ import ctypes
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import pypdfium2.raw as pdfium  # type: ignore[import-untyped]
@@ -111,21 +111,22 @@ class Glyphs:
         return Line(list(self._cells(start, end, size, strikes)), middle.top, middle.bottom)
 
     def _cells(self, start: int, end: int, size: float, strikes: list[Box]) -> Iterator[Cell]:
-        """A wide gap parts cells, other than after a list's marker."""
+        words = [(w, self._box(w.start()), self._box(w.end() - 1)) for w in _WORD.finditer(self._text, start, end)]
+        gaps = [(following[1].left - word[2].right) / size for word, following in pairwise(words)]
+        # Justified prose has gaps of one width, however wide. A typist also leaves two spaces after a sentence.
+        is_prose = sum(word[0].islower() for word, _, _ in words[1:]) * 2 > len(gaps) > 0
+        least = max(0.8, min(gaps) * 2.5) if is_prose and len(gaps) > 1 else 0.8
         stretches: list[Stretch] = []
-        left = right = self._box(start).left
-        for word in _WORD.finditer(self._text, start, end):
-            first, last = self._box(word.start()), self._box(word.end() - 1)
-            is_marker = len(stretches) == 1 and right - left < size * 2 and _MARKER.fullmatch(stretches[0][1])
-            if stretches and first.left - right > size * 0.8 and not (is_marker and first.left - right < size * 3):
-                yield Cell(left, right, written(stretches))
-                stretches, left = [], first.left
+        left = words[0][1].left
+        for index, (word, first, last) in enumerate(words):
             parts = list(self._looks(word, first, last, strikes))
             if stretches:
                 stretches.append((Look(parts[0][0].change) if stretches[-1][0].change else PLAIN, " "))
             stretches += parts
-            right = last.right
-        yield Cell(left, right, written(stretches))
+            is_marker = not index and _MARKER.fullmatch(word[0])
+            if index == len(gaps) or gaps[index] > max(least, 3 if is_marker else 1.5 * word[0].endswith((".", ":"))):
+                yield Cell(left, last.right, written(stretches))
+                stretches, left = [], words[min(index + 1, len(gaps))][1].left
 
     def _looks(self, word: re.Match[str], first: Box, last: Box, strikes: list[Box]) -> Iterator[Stretch]:
         figures = _FIGURE.finditer(self._text, *word.span())

@@ -4,6 +4,7 @@ import io
 import statistics
 import sys
 import threading
+import warnings
 from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
@@ -32,6 +33,7 @@ def read_image(data: bytes) -> Content:
             image = ImageOps.exif_transpose(file).convert("RGBA")
             yield Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
 
+    warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # Our own limit is lower.
     try:
         file = Image.open(io.BytesIO(data), formats=["PNG", "JPEG", "TIFF", "GIF", "BMP", "WEBP"])
     except Image.DecompressionBombError:
