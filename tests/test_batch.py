@@ -236,7 +236,7 @@ def test_requests_and_tokens_keep_to_their_rates(batch, server):
 def test_it_runs_as_many_reports_at_a_time_as_it_is_told(batch, server, reports):
     write_reports(reports, 6)
     meeting = threading.Barrier(3, timeout=30)
-    server.answer = lambda seen: f"Arrival {meeting.wait()}"
+    server.answer = lambda seen: "ABC"[meeting.wait()]
     assert batch(concurrency=3).completed == 6
     kinds = [seen.kind for seen in server.requests[1:]]
     assert kinds[:6].count("summarizer") == 3

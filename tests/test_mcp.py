@@ -17,7 +17,7 @@ from texts import FACT, report
 from context_engine import AgentRegistry, Engine, count_tokens
 from context_engine.serving import Toolbox
 
-AGENTS = ["Librarian", "Researcher", "Summarizer", "Writer", "Assistant"]
+AGENTS = [agent.name for agent in AgentRegistry()]
 COMMAND = [sys.executable, "-c", "from context_engine.cli import main; main()", "mcp"]
 SECRET = "The vault code is 7391."
 
