@@ -45,7 +45,7 @@ class Document:
 
 def printable(text: str) -> str:
     """One line that is safe to show, from a name that someone else chose."""
-    return one_line("".join(c if c.isprintable() else " " for c in text))
+    return one_line(text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text))
 
 
 def _label(text: str, limit: int) -> str:

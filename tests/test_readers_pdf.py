@@ -53,7 +53,13 @@ def test_a_table_header_stays_on_every_page(step):
 
 def test_a_table_drawn_column_by_column_has_a_row_on_each_line():
     page = column(["Item", "Tea", "Milk"]) + column(["Price", "3", "2"], x=200) + column(["Stock", "40", "7"], x=300)
-    assert text_of(page) == "Item Price Stock\nTea 3 40\nMilk 2 7"
+    assert text_of(page) == "| Item | Price | Stock |\n| Tea | 3 | 40 |\n| Milk | 2 | 7 |"
+
+
+def test_a_table_stays_whole_across_gaps_and_subheadings():
+    page = [(72, 700, "Item"), (300, 700, "2024"), (72, 688, "Tea"), (300, 688, "30.5")]
+    page += [(72, 660, "Costs:"), (72, 648, "Rent"), (300, 648, "12.0"), (72, 620, "Profit"), (300, 620, "18.5")]
+    assert text_of(page) == "| Item | 2024 |\n| Tea | 30.5 |\n| Costs: |  |\n| Rent | 12.0 |\n| Profit | 18.5 |"
 
 
 def test_a_table_of_words_is_not_run_together_like_prose():
@@ -72,7 +78,7 @@ def test_text_on_its_side_is_read_in_order(text_angle, page_angle):
     for x, y, fruit in column(FRUITS, x=0, y=0, step=14):
         canvas.drawString(x, y, fruit)
         canvas.drawString(x + 100, y, "12.50")
-    assert read_bytes(canvas.getpdfdata(), "a.pdf").text.splitlines() == [f"{fruit} 12.50" for fruit in FRUITS]
+    assert read_bytes(canvas.getpdfdata(), "a.pdf").text.splitlines() == [f"| {fruit} | 12.50 |" for fruit in FRUITS]
 
 
 def test_wrapped_lines_join_and_two_columns_stay_apart():

@@ -5,7 +5,7 @@ from struct import iter_unpack
 from typing import Any
 
 from .. import limits
-from ..document import Content, unread
+from ..document import Content, tidy, unread
 from ..html import web_page
 from ..mail import attachment, letter
 from ..text import decode_declared
@@ -31,10 +31,9 @@ def _message(file: Any, storage: Any, path: str) -> Content:
         return stream(file, f"{folder}__substg1.0_{tag}")
 
     def text(tag: str, folder: str = path) -> str:
-        wide = value(tag + "001F", folder).decode("utf-16-le", "replace")
-        return decode_declared(wide.encode(), "utf-8").rstrip("\0") or (
-            decode_declared(value(tag + "001E", folder).rstrip(b"\0"), charset(_CODE_PAGE))
-        )
+        if wide := value(tag + "001F", folder):
+            return tidy(wide.decode("utf-16-le", "replace")).rstrip("\0")
+        return decode_declared(value(tag + "001E", folder).rstrip(b"\0"), charset(_CODE_PAGE))
 
     name, address = text("0C1A") or text("0042"), next((a for a in (text("5D01"), text("0C1F")) if "@" in a), "")
     date = ""

@@ -18,7 +18,7 @@ class Cell(NamedTuple):
 
 
 def grid(rows: Sequence[Sequence[Cell]]) -> str:
-    """The rows as a table. "" if spaces say as much, as where every row has all its figures, or if it is no table."""
+    """The rows as a table. "" if their cells do not stand in columns."""
     rows = [_whole_figures(row) for row in rows]
     width = max(map(len, rows))
     if not 1 < width <= _MOST_COLUMNS or sum(len(row) > 1 for row in rows) < max(2, len(rows) * 0.4):
@@ -33,11 +33,14 @@ def grid(rows: Sequence[Sequence[Cell]]) -> str:
     placed = [_placed(row, columns) for row in rows]
     # A title that spans columns stays a plain line. Further down, such a row shows that the columns are wrong.
     start = max((index + 1 for index, row in enumerate(placed) if not row), default=0)
-    body = next((index for index in range(start + 1, len(rows)) if _has_amounts(placed[index])), start + 1)
-    if start > min(4, len(rows) - 2) or not any(map(_needs_bars, placed[body:])):
+    # Two rows of words alone are a header that a gap parts from its table.
+    if start > min(4, len(rows) - 2) or (len(rows) - start == 2 and not has_amounts(placed[-1])):
         return ""
-    titles = [" ".join(cell.text for cell in row) for row in rows[:start]]
-    return "\n".join([*titles, *map(row_line, placed[start:])])
+    body = [*range(start, len(rows))]
+    if has_amounts(placed[start]):  # The header is then above a line that spans columns, such as "(In millions)".
+        body[:0] = [index for index in range(start) if all(placed[index][1:] or [""])][-1:]
+    titles = [" ".join(cell.text for cell in row) for index, row in enumerate(rows[:start]) if index != body[0]]
+    return "\n".join([*titles, *(row_line(placed[index]) for index in body)])
 
 
 def _whole_figures(row: Sequence[Cell]) -> list[Cell]:
@@ -71,10 +74,5 @@ def _placed(row: list[Cell], columns: list[Cell]) -> list[str]:
     return texts
 
 
-def _has_amounts(row: list[str]) -> bool:
+def has_amounts(row: list[str]) -> bool:
     return has_figures(cell.replace(" ", "") for cell in row[1:])
-
-
-def _needs_bars(row: list[str]) -> bool:
-    has_gap = any(row[1:]) and not all(row[1:])
-    return has_gap or any(not _FIGURE.fullmatch(one) and not _FIGURE.fullmatch(other) for one, other in pairwise(row))

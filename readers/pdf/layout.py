@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from ..document import heading, paragraphs
-from .columns import Cell, grid
+from .columns import Cell, grid, has_amounts
 from .words import HYPHEN, mend_words
 
 _PAGE_NUMBER = re.compile(
@@ -154,12 +154,24 @@ def _text(lines: list[Line], body_size: float) -> str:
     gaps = sorted(gap for above, line in pairwise(lines) if (gap := line.top - above.bottom) > -line.size / 2)
     leading = max(gaps[len(gaps) // 4], 0) if gaps else 0
     blocks: list[list[Line]] = []
+    in_tables = set(_table_rows(lines))
     for line in lines:
-        if blocks and _continues(blocks[-1][-1], line, leading, body_size):
+        if line in in_tables or (blocks and _continues(blocks[-1][-1], line, leading, body_size)):
             blocks[-1].append(line)
         else:
             blocks.append([line])
     return paragraphs(_block(block, body_size) for block in blocks)
+
+
+def _table_rows(lines: list[Line]) -> Iterator[Line]:
+    """The lines that carry a table on past a gap or a subheading. A part of a table must not pass for the whole."""
+    for above, below in pairwise(index for index, line in enumerate(lines) if line.has_cells):
+        row, following, between = lines[above], lines[below], lines[above + 1 : below]
+        is_near = len(between) <= 4 and 0 < following.top - row.top < row.size * (4 + 2 * len(between))
+        lines_up = any(abs(cell.right - following.right) < row.size * 2 for cell in row.cells[1:])
+        is_clear = all(line.right < following.cells[-1].left and line.text[-1] != "." for line in between)
+        if is_near and lines_up and is_clear and has_amounts([cell.text for cell in following.cells]):
+            yield from (*between, following)
 
 
 def _continues(above: Line, line: Line, leading: float, body_size: float) -> bool:
