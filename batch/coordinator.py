@@ -22,6 +22,7 @@ from .summary import BatchSummary, Spend
 
 MOST_AT_ONCE = 1000
 MOST_REFUSED = 50  # reports in a row
+_TABLES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods")
 _GRACE = 1  # seconds for the reports in hand, once the batch must stop
 
 OnProgress = Callable[[int, int, str | None], object]
@@ -68,8 +69,8 @@ def run_batch(
             raise InputError("Workers share limits through a database. Set CONTEXT_ENGINE_DATABASE_URL on each.")
         asked = {"goal": fingerprint(job.goal), "plan": fingerprint(plan), "schema": fingerprint(schema)}
         results.resume(asked | setup.hashes, files, schema)
-        batch = _Batch(pool, _planned(replace(job, id=results.manifest.id), pool, results), results, files, on_progress)
-        return batch.run(concurrency)
+        job = _planned(replace(job, id=results.manifest.id), pool, results, files)
+        return _Batch(pool, job, results, files, on_progress).run(concurrency)
 
 
 def _files(paths: list[str | Path], out: Path) -> dict[str, str]:
@@ -83,10 +84,11 @@ def _files(paths: list[str | Path], out: Path) -> dict[str, str]:
     return files
 
 
-def _planned(job: Job, pool: Pool, results: ResultsFile) -> Job:
+def _planned(job: Job, pool: Pool, results: ResultsFile, paths: Iterable[str]) -> Job:
     manifest = results.manifest
     if manifest.plan is None:
-        manifest.plan, manifest.planning = pool.submit("plan", job).result()
+        over_tables = all(Path(path).suffix.lower() in _TABLES for path in paths)
+        manifest.plan, manifest.planning = pool.submit("plan", job, over_tables).result()
         results.save_manifest()
     return replace(job, plan=manifest.plan)
 

@@ -33,6 +33,7 @@ from .summary import Spend
 
 # The planner sees a source's name, size and first words. Those of a real report would shape the plan for all.
 _ANY_REPORT = "(Many documents, each on its own subject and of any length.) "
+_ANY_HEADER = "(Many tables),(each with columns of its own)\n"
 _SHAPING = {"user", "role", "budget", "summarizer_budget", "strategy", "redact", "reasoning_effort", "extra_body"}
 _STARTING = threading.Lock()
 
@@ -59,9 +60,12 @@ class Worker:
         is_ready = main is not None or settings.strategy == "extract"
         return Setup(hashes, named, settings.max_cost, is_ready, settings.database_url is not None)
 
-    def plan(self, job: Job) -> tuple[dict[str, Any], Spend]:
+    def plan(self, job: Job, over_tables: bool) -> tuple[dict[str, Any], Spend]:
         """The plan for every report, and what making it cost."""
-        stand_in = Document("report", _ANY_REPORT * (max(self.settings.budget, 20_000) // 10))
+        size = max(self.settings.budget, 20_000) // 10
+        stand_in = Document("report", _ANY_REPORT * size)
+        if over_tables:
+            stand_in = Document("report.csv", _ANY_HEADER + "A row,1\n" * 3 * size)
         try:
             made, trace = self._turns.plan(job.goal, job.id, job.models, files=[stand_in], **self._arguments(job))
         except Exception as error:

@@ -250,6 +250,15 @@ def test_with_no_model_it_refuses_unless_told_to_extract(cli, reports):
     assert [(line["mode"], "14 March 2021" in line["output"]) for line in lines()] == [("extractive", True)] * 3
 
 
+def test_a_batch_of_tables_is_planned_as_one_and_each_gets_its_own_query(batch, server):
+    for name, rows in {"a.csv": "Town,Sales\nAsh,5\nElm,70\n", "b.csv": "Sales,Shop\n90,Oak\n8,Fir\n"}.items():
+        Path(name).write_text(rows)
+    batch("The 1 highest by sales", ["a.csv", "b.csv"], out="other.jsonl")
+    assert "report.csv" in server.of("planner")[0].last
+    run_batch("The 1 highest by sales", ["a.csv", "b.csv"], OUT, strategy="extract", processes=0)
+    assert [re.findall("Ash|Elm|Oak|Fir", line["output"]) for line in lines()] == [["Elm"], ["Oak"]]
+
+
 def test_the_command_ends_with_the_counts_the_saving_and_the_bill(cli, command, reports):
     (reports / "empty.txt").touch()
     done = cli(*command, "--processes", 0, "--per-day", 500)
