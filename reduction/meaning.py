@@ -9,6 +9,7 @@ import threading
 from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import distribution
+from pathlib import Path
 
 import numpy as np
 import tiktoken
@@ -29,8 +30,8 @@ class _Vocabulary:
     """The tokenizer and each token's vector."""
 
     def __init__(self) -> None:
-        locate = distribution("wordllama").locate_file
-        pieces = json.loads(locate("wordllama/tokenizers/l2_supercat_tokenizer_config.json").read_bytes())
+        home = Path(str(distribution("wordllama").locate_file("wordllama")))
+        pieces = json.loads((home / "tokenizers/l2_supercat_tokenizer_config.json").read_bytes())
         # The pieces are numbered in the order of their merges, as tiktoken's are.
         ranks = {bytes([byte]): _FIRST_BYTE + byte for byte in range(256)} | {
             piece.replace("▁", " ").encode(): rank
@@ -38,7 +39,7 @@ class _Vocabulary:
             if rank >= _FIRST_PIECE
         }
         self.encoding = tiktoken.Encoding("wordllama", pat_str=" [^ ]*", mergeable_ranks=ranks, special_tokens={})
-        self._stored = load_file(str(locate("wordllama/weights/l2_supercat_256.safetensors")))["embedding.weight"]
+        self._stored = load_file(home / "weights/l2_supercat_256.safetensors")["embedding.weight"]
         self.opens_word = np.zeros(len(self._stored), bool)
         self.opens_word[[rank for piece, rank in ranks.items() if piece[0] == ord(" ")]] = True
         # Widening every vector from half precision would slow the start, so each is widened when it is first met.

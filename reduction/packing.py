@@ -24,7 +24,7 @@ class Extract:
         self._encode = encoding_for(model).encode_ordinary
         self._picks: list[tuple[int, set[int]]] = []  # each chosen unit, and all that came with it
         self._kept = {-1, len(units)}  # the text's two ends, beside which there is no gap
-        self._seen: set[tuple[str, str]] = set()
+        self._seen: set[tuple[int | str, str]] = set()
         self._labels = {""}
         self._heads: dict[int, list[int]] = {-1: []}
         self._room = budget - 1
@@ -56,8 +56,8 @@ class Extract:
             if unit in kept or role in (SPEAKER, CITATION, MARK):
                 continue
             # The same words are a repeat, unless another speaker says them or another table holds them.
-            owner = max(speaker, table)
-            identity = self.units.text(owner) if owner >= 0 else "", self.source[start:end]
+            owner = table if table >= 0 else self.units.text(speaker) if speaker >= 0 else ""
+            identity = owner, self.source[start:end]
             if identity in seen and not (role == TURN and end - start < _REPLY):
                 continue
             group = {unit, citation, heading, speaker, *self._head(table)}

@@ -8,7 +8,7 @@ from heapq import nlargest
 import numpy as np
 
 from .characters import SPACE, UPPER, Characters, Floats, Ints
-from .meaning import LONGEST_WORD, norms, word_vectors
+from .meaning import LONGEST_WORD, Vectors, norms, word_vectors
 from .sentences import Span
 from .terms import content_words
 from .tokens import encoding_for
@@ -30,7 +30,7 @@ class Likeness:
     nearest: Ints  # the query's word that is closest in meaning
     closeness: Floats  # to that word, from 0 to 1
     along: Floats  # the length of the word's vector in the direction of the whole query
-    squares: Floats  # its whole length, squared
+    squares: Vectors  # its whole length, squared
 
 
 def likeness(chars: Characters, query: Sequence[str]) -> Likeness:
@@ -110,7 +110,7 @@ def _meant(short: str, uses: dict[str, list[Span]], text: str) -> str | None:
     vectors = np.array([word_vectors(words[:200]).sum(0) for words in (short, *likely)])
     cosines = np.vecdot(vectors[1:], vectors[0]) / norms(vectors[1:]) / norms(vectors[0])
     if cosines.max() > _ALIKE:
-        return likely[cosines.argmax()]
+        return likely[int(cosines.argmax())]
     count, others = len(uses[likely[0]]), sum(map(len, uses.values())) - len(uses[likely[0]])
     return likely[0] if count > others and (count > 2 or "&" in short) else None
 

@@ -27,11 +27,11 @@ def passages(text: str, start: int = 0, end: int | None = None) -> list[Span]:
             first, scrap = next(_INK.finditer(text, cut)).start(), False
         # A scrap that opens a line introduces what follows. Any other belongs to what it follows.
         joins = scrap or (found and _is_scrap(text, first, last) and text.find("\n", found[-1][1], first) < 0)
-        if joins and last - found[-1][0] <= _LONGEST:
+        if joins and _may_join(text, found[-1], (first, last)):
             first = found.pop()[0]
         found.append((first, last))
         scrap = _is_scrap(text, first, last)
-    if scrap and len(found) > 1 and found[-1][1] - found[-2][0] <= _LONGEST:
+    if scrap and len(found) > 1 and _may_join(text, *found[-2:]):
         found[-2:] = [(found[-2][0], found[-1][1])]
     return found
 
@@ -54,6 +54,12 @@ def last_break(text: str, start: int, limit: int) -> int:
         if ends:
             return max(ends)
     return limit
+
+
+def _may_join(text: str, above: Span, below: Span) -> bool:
+    """Not when that is too long, or would put one speaker's words under another's name."""
+    opener = text.find("\n", above[1], below[0]) >= 0 and OPENER.match(f"\n{text[slice(*below)]}\n")
+    return below[1] - above[0] <= _LONGEST and not (opener and opener.lastgroup == "turn")
 
 
 def _is_scrap(text: str, start: int, end: int) -> bool:

@@ -44,8 +44,7 @@ class Units:
 
     def holding(self, positions: Ints) -> Ints:
         """The unit that each position is in."""
-        units: Ints = self.starts.searchsorted(positions, "right") - 1
-        return units
+        return np.asarray(self.starts.searchsorted(positions, "right") - 1)
 
     def groups(self) -> Ints:
         """The number of the table or paragraph that each unit is in."""

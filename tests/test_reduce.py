@@ -278,3 +278,11 @@ def test_matching_by_meaning_imports_nothing_that_downloads():
         "print(*{'wordllama', 'huggingface_hub', 'tokenizers', 'requests'}.intersection(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "\n"
+
+
+def test_a_row_stays_in_each_table_that_has_it():
+    tables = [
+        f"{title}\n2022 2021\nZebra feed 1,093 1,874\nTotal 2,{n}00 3,100"
+        for n, title in enumerate(["Costs", "Stocks"])
+    ]
+    assert reduce("".join(map(buried, tables)), "zebra feed", 150).text.count("Zebra feed") == 2

@@ -200,3 +200,9 @@ def test_a_lead_in_is_short_and_comes_before_its_part(text, budget):
     parts = split(text, budget)
     for (start, _), spans in zip(parts, lead_ins(text, parts), strict=True):
         assert all(a < b <= start for a, b in spans) and sum(b - a for a, b in spans) <= 450
+
+
+def test_a_short_turn_does_not_join_another_speakers():
+    turns = ["Ana: Mm-hmm.", "Bo: We sold the northern depot in May.", "Ana: Good."]
+    text = "\n".join(turns)
+    assert [text[start:end] for start, end in passages(text)] == turns
