@@ -16,6 +16,7 @@ from ..nodes.gate import gate
 from ..nodes.intake import intake
 from ..nodes.planner import planner
 from ..nodes.planning.migration import upgraded
+from ..nodes.planning.plan import was_edited
 from ..nodes.summarizer import summarizer
 from ..registry import AgentRegistry
 from ..runtime.ownership import admit
@@ -35,7 +36,7 @@ def after_gate(state: dict[str, Any]) -> Literal["summarizer"] | list[Send]:
 
 
 def after_executor(state: State) -> Literal["gate", "finalize"]:
-    return "finalize" if state.get("waiting") == [] else "gate"
+    return "finalize" if state.get("waiting") == [] and not was_edited(state) else "gate"
 
 
 def wire(services: Services, registry: AgentRegistry) -> StateGraph[Any, Any, Any, Any]:

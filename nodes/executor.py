@@ -3,6 +3,7 @@
 import logging
 from typing import Any, cast
 
+from ..core.material import Material
 from ..core.trace import merged
 from ..models.messages import transcript
 from ..registry import AgentRegistry
@@ -29,16 +30,21 @@ def run_step(plan: Plan, number: int) -> dict[str, Any]:
         step = plan.step(number)
         record_status(turn, number, "running", resolved_input=plan.resolved(number))
         output, update = agent(plan.inputs(number), step)
-        output = _with_places_cited(output, step) if type(output) is str and "[" in output else output
+        output = (
+            _with_places_cited(output, step, plan.inputs(number)) if type(output) is str and "[" in output else output
+        )
         record_status(turn, number, "completed", output=output)
     log.info("step %d, %s, is done", number, agent.name)
     return update | {"progress": plan.advanced(number, output=turn.archive.keep(output))}
 
 
-def _with_places_cited(output: str, step: Step) -> str:
+def _with_places_cited(output: str, step: Step, inputs: dict[str, Any]) -> str:
     """An agent that got no labels cites whole places, as in `[10-k.pdf, p. 23]`: all that it was given of them."""
     labels = Labels(transcript(step.turn.history))
     for source, start, end in merged(step.quotes):
         labels.know(step.turn.archive.text(source).part(start, end))
+    for text in (step.turn.last_answer, *inputs.values()):
+        if isinstance(text, Material) and text.citations:
+            labels.know(text)
     cited = labels.resolve(output)
     return cited if cited == output else output

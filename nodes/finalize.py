@@ -51,7 +51,7 @@ def finalize(turn: Turn, registry: AgentRegistry) -> dict[str, Any]:
         "output": output,
         "messages": [*said, AIMessage(text, id=streamed or f"{turn.request.id}-answer")],
         "report": trace.report(),
-        "answer": turn.archive.keep(answer) if answer.citations else None,
+        "answer": turn.archive.keep(answer) if answer.citations or answer.doubts else None,
         "reply": [],
         "progress": None,
     }

@@ -26,6 +26,7 @@ _SHORT_YEAR = re.compile(
     r"(?<![A-Za-z])(?:(?:Q[1-4])?(?:FY|CY) ?['’]?|[Ff]iscal (?:year )?['’]?|[1-4][QH]['’]?|[QH][1-4] ?['’]|['’])"
     r"(\d\d)(?![\d%'’]|[.,]\d)|(?<=(?<!\d)(?:19|20)\d\d[-–/])(\d\d)\b(?![-/]\d)"
 )
+_FIRST_CELL = re.compile(r"(?<=^\|) *(\d{1,3}) *(?=\|)", re.MULTILINE)
 _NUMBERING = re.compile(
     r"^[ \t>#*-]{0,12}(?:\(?\d{1,3}[.)](?!\d| ?[-−+×*/÷=] ?[\d$(])|\d{1,3}、|Step \d\d?\b)"
     r"|(?<=[\s:;,。])\(\d{1,2}\)(?= ?[^\W\d])",
@@ -75,7 +76,15 @@ def plain(text: str) -> str:
 
 def without_labels(text: str) -> str:
     """The text, as long as it was, with blanks for its citations and the numbers of its lists."""
-    return _NUMBERING.sub(_blank, _CITATION.sub(_unless_numbers, text))
+    rank = 0
+
+    def unless_ranks(cell: re.Match[str]) -> str:
+        """A table's first cells that count up from 1 number its rows."""
+        nonlocal rank
+        rank = int(cell[1]) if int(cell[1]) in (1, rank + 1) else 0
+        return _blank(cell) if rank else cell[0]
+
+    return _FIRST_CELL.sub(unless_ranks, _NUMBERING.sub(_blank, _CITATION.sub(_unless_numbers, text)))
 
 
 def figures(text: str) -> list[Figure]:

@@ -1,5 +1,6 @@
 """The three strategies of the Summarizer, and the lines that tell a writer how much was read."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -17,6 +18,7 @@ from .summarizing.points import as_points
 from .summarizing.reader import Reader
 from .summarizing.thorough import read_all
 
+_ALL = "all"
 _SHORTEST_EXTRACT = 50  # tokens from each of several files
 
 
@@ -48,9 +50,7 @@ def _extracted(step: Step, text: Material, objective: str, terms: Sequence[str])
         files = files if len(files) <= step.share // (2 * _SHORTEST_EXTRACT) else [text]
         share = (step.share - 30) // len(files)
         notes = Notes.together([extract_to_cite(f, objective, share, terms, focused=is_lookup or None) for f in files])
-        return replace(
-            notes, items=[*notes.items, Material(f"(An extract: {_share_of(text, notes.kept)} of the text.)")]
-        )
+        return replace(notes, items=[*notes.items, Material(f"(An extract: {_share(step, text, notes)} of the text.)")])
     if not step.is_last:
         return extract(text, objective, step.share, terms, focused=is_lookup or None)
     share = max(step.share // len(files), min(step.share, 2 * _SHORTEST_EXTRACT if is_lookup else _SHORTEST_EXTRACT))
@@ -72,7 +72,7 @@ def _points(text: Material, objective: str, tokens: int, terms: Sequence[str], i
 def _remembered(step: Step, receipt: Receipt, text: Material, terms: Sequence[str]) -> Notes:
     """A user pays for the same reading once."""
     turn, settings = step.turn, step.turn.settings
-    question = clip(turn.question, max(settings.budget // 10, 50))
+    question = clip(turn.scrub(turn.question), max(settings.budget // 10, 50))
     reader = Reader(
         step.caller,
         turn.services.models,
@@ -94,7 +94,7 @@ def _remembered(step: Step, receipt: Receipt, text: Material, terms: Sequence[st
             True,
         )
     else:
-        notes = _read(reader, text)
+        notes = _read(step, reader, text)
     if not (saved or notes.problem):
         turn.archive.cache(
             key, {"notes": [notes.text, notes.text.marks()], "read": notes.read, "missing": notes.missing}
@@ -104,38 +104,40 @@ def _remembered(step: Step, receipt: Receipt, text: Material, terms: Sequence[st
     return notes
 
 
-def _read(reader: Reader, text: Material) -> Notes:
-    """Its `missing` names the files that gave nothing and were not read to their end."""
-    if reader.work != "lookup" or reader.settings.strategy == "thorough":
-        files, found = [text], [read_all(reader, text)]
-    else:
-        found = look_up(reader, files := text.files() if reader.reports else [text])
-    if reader.work == "count" and reader.reports and not found[0].problem:
-        return _counted(reader, found[0])
-    told = [_told(reader, file, notes, len(files) > 1) for file, notes in zip(files, found, strict=True)]
-    unsure = [_name(file) for file, notes in zip(files, found, strict=True) if notes.missing]
-    notes = replace(Notes.together(told, repeats=True), missing=unsure)
-    if reader.work == "lookup" and len(files) > 1 and labelled_size(notes.text) > reader.limit and not reader.is_final:
-        shorter = read_all(reader, notes.text)
-        return replace(notes, items=shorter.items, problem=notes.problem or shorter.problem)
-    return notes
+def _read(step: Step, reader: Reader, text: Material) -> Notes:
+    """Lines among the notes say how much was read, so that an answer claims no more than that.
+
+    `missing` names the files that did not answer and were not read to their end.
+    """
+    is_lookup = reader.work == "lookup" and reader.settings.strategy != "thorough"
+    files = text.files() if is_lookup and reader.reports else [text]
+    found = look_up(reader, files) if is_lookup else [read_all(reader, text)]
+    notes, shares = (
+        Notes.together(found, repeats=True),
+        [_share(step, *each) for each in zip(files, found, strict=True)],
+    )
+    if reader.work == "count" and reader.reports and not notes.problem:
+        return _counted(reader, notes, shares[0])
+    is_told = reader.reports and reader.work != "list" and (len(files) > 1 or not reader.is_final)
+    items, silent = [], defaultdict(list)
+    for file, own, share in zip(files, found, shares, strict=True):
+        silent[share == _ALL] += [_name(file)] * (not own.items)
+        items += [Material(f"From {share} of {_name(file)}:")] * (is_told and bool(own.items)) + own.items
+    if len(files) > 1 and not reader.is_final and labelled_size(Material.joined(items, "\n")) > reader.limit:
+        shorter = read_all(replace(reader, work="list"), notes.text)
+        items, notes = [Material("From a share of each file:"), *shorter.items], replace(notes, problem=shorter.problem)
+    if silent[True]:
+        items.append(
+            Material(f"All of {', '.join(silent[True])} was read, and it holds nothing on this: {reader.objective}")
+        )
+    if silent[False]:
+        share = shares[0] if len(files) == 1 else "a share"
+        items.append(Material(f"Nothing on this was found in {share} of {', '.join(silent[False])}."))
+    return replace(notes, items=items, missing=[_name(f) for f, own in zip(files, found, strict=True) if own.missing])
 
 
-def _told(reader: Reader, text: Material, notes: Notes, is_one_of_several: bool) -> Notes:
-    """The notes under a line that says how much was read, so that an answer claims no more than that."""
-    share, name = _share_of(text, notes.read + notes.kept), _name(text)
-    if not notes.items:
-        line = f"All of {name} was read, and it holds nothing on this: {reader.objective}"
-        line = line if share == "100%" else f"Nothing on this was found in the likeliest {share} of {name}."
-        return replace(notes, items=[Material(line)])
-    if not reader.reports or reader.work == "list" or (reader.is_final and not is_one_of_several):
-        return notes
-    line = f"From all of {name}:" if share == "100%" else f"From the {share} of {name} that was read:"
-    return replace(notes, items=[Material(line), *notes.items])
-
-
-def _counted(reader: Reader, notes: Notes) -> Notes:
-    items = [Material(f"All of the text was read. Counted by code, it has {len(notes.items)} of these:")]
+def _counted(reader: Reader, notes: Notes, share: str) -> Notes:
+    items = [Material(f"Counted by code, {share} of the text has {len(notes.items)} of these:")]
     room = reader.limit - 50
     for item in notes.items:
         if (room := room - labelled_size(item) - 2) < 0 and not reader.is_final:
@@ -144,12 +146,13 @@ def _counted(reader: Reader, notes: Notes) -> Notes:
     return replace(notes, items=items)
 
 
-def _share_of(text: Material, seen: list[Span]) -> str:
-    """Rounding never turns nearly all into all, or a little into none."""
-    whole, left = (
-        sum(span.end - span.start for span in spans) for spans in (text.locate(), without(text.locate(), seen))
-    )
-    return f"{min(max(round(100 * (1 - left / whole)), 1), 99)}%" if left else "100%"
+def _share(step: Step, text: Material, notes: Notes) -> str:
+    """How much of the text's sources the notes rest on. Rounding never turns nearly all into all."""
+    wholes = [Span(key, 0, len(step.turn.archive.text(key))) for key in {span.source for span in text.locate()}]
+    if not wholes:  # it is another step's output, which may be an extract itself
+        return "a share"
+    left = sum(span.end - span.start for span in without(wholes, notes.read + notes.kept))
+    return f"{min(max(round(100 * (1 - left / sum(span.end for span in wholes))), 1), 99)}%" if left else _ALL
 
 
 def _name(text: Material) -> str:

@@ -132,3 +132,11 @@ def test_wrong_figures_and_wrong_sums_put_into_right_answers_are_caught():
             digit = chance.choice("123456789".replace(answer[at], ""))
             caught.append(bool(unverified(answer[:at] + digit + answer[at + 1 :], evidence)))
     assert sum(caught) >= 0.95 * len(caught)
+
+
+def test_a_tables_ranks_and_operands_in_the_results_scale_are_no_faults():
+    evidence = "(In thousands)\nOperating cash 428,808\nCapital expenditures (204,748)"
+    table = "| # | Item | Thousands |\n| 1 | Cash | 428,808 |\n| 2 | Capex | 204,748 |\n| 17 | Other | |"
+    assert [fault.text for fault in unverified(table, evidence)] == ["17"]
+    assert not unverified("That left $428.8 - $204.7 = $224.1 million.", evidence)
+    assert unverified("That left $438.8 - $204.7 = $234.1 million.", evidence)

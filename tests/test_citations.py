@@ -152,7 +152,9 @@ def test_a_stream_shows_citations_and_never_labels(engine, server):
 
 @given(
     st.lists(
-        st.sampled_from(["[#1]", "[#2]", "[#1, #3]", "[#9]", " ", ",", "word", "[x]", "[", "\n", "【#2】", "."]),
+        st.sampled_from(
+            ["[#1]", "[#2]", "[#1, #3]", "[#9]", " ", ",", "word", "[x]", "[", "(", "(#1)", "\n", "【#2】", "."]
+        ),
         max_size=12,
     )
 )
@@ -230,3 +232,42 @@ def test_with_no_model_a_table_stays_as_lines_and_a_heading_that_its_citation_re
         output = engine.run("What does tea cost?", files=[read_bytes(text.encode(), "a.md")]).output
     assert "  | Item | Euros |\n" in output and "  …\n" in output and output.endswith("| Tea | 2 | [a.md, Costs]")
     assert "# Costs" not in output
+
+
+@pytest.mark.parametrize(
+    "form", ["[#1 and #2]", "[#1和#2]", "[#1-2]", "[#1, 2]", "［#1］[# 2]", "（#1、#2）", "\\[#1\\][source: #2]"]
+)
+def test_labels_in_other_forms_are_understood(engine, server, form):
+    server.answer = f"So it is {form}."
+    result = engine.run("Terms?", files=[LEASE], plan=WRITE)
+    assert [each.quote for each in result.citations] == [LAW, RENT] and not result.warnings
+
+
+def test_code_and_links_are_no_labels(engine, server):
+    server.answer = "Use rows[1], as Smith [2] does."
+    assert engine.run("How?", files=[LEASE], plan=WRITE).output == server.answer
+    server.answer, text = lambda seen: seen.last.split("\n")[1], "Fixed in [#1](https://example.com/1)."
+    assert engine.run("Translate it", files=[Document("a.md", text)], plan=WRITE).output == text
+
+
+def test_a_doubted_figure_stays_doubted_in_the_next_turn(engine, server):
+    server.answer = "The rent is $975 [#1]."
+    shorter = plan(step("Writer", previous_content="$$LAST_ANSWER$$"))
+    results = [engine.run("Rent?", files=[LEASE], plan=steps, thread="t") for steps in (WRITE, shorter)]
+    assert [[doubt.text for doubt in result.trace.doubts] for result in results] == [["975"]] * 2
+
+
+def test_the_last_answer_put_into_a_schema_keeps_clean_values_and_its_citations(engine, server):
+    server.answer = ["Texas [#1].", {"law": "Texas [#1]", "_cited": [{"field": "law", "labels": ["#1"]}]}]
+    engine.run("Which law?", files=[LEASE], plan=WRITE, thread="t")
+    again = plan(step("Writer", previous_content="$$LAST_ANSWER$$"))
+    result = engine.run("As JSON", plan=again, schema={"type": "object"}, thread="t")
+    assert result.output == {"law": "Texas"} and cited(result) == [("lease.pdf", "p. 1", LAW)]
+
+
+def test_two_queries_on_one_table_are_cited_apart(engine, server):
+    server.answer = "Either [#1] or [#2]."
+    queries = [step("Analyst", tables="$$SOURCE_1$$", sql=f"select {how}(v) as x from t1") for how in ("sum", "max")]
+    steps = plan(*queries, step("Writer", facts=["$$STEP_1_OUTPUT$$", "$$STEP_2_OUTPUT$$"]))
+    result = engine.run("Tell", files=[read_bytes(b"k,v\na,1\nb,2\n", "t.csv")], plan=steps)
+    assert ["sum(v)" in each.quote for each in result.citations] == [True, False]

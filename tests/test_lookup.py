@@ -32,7 +32,7 @@ def test_the_summarizer_sees_the_question_and_the_writer_how_much_was_read(engin
     result = engine.run("When was it signed?", files=[LONG], plan=steps())
     (seen,) = server.of("summarizer")
     assert "When was it signed?" in seen.last and "The Halvern turbine contract" in seen.last
-    assert f"the {result.ledger.sources[0].read_share:.0%} of r.txt that was read" in server.requests[-1].last
+    assert f"From {result.ledger.sources[0].read_share:.0%} of r.txt" in server.requests[-1].last
 
 
 def test_what_was_found_is_kept_while_a_second_look_finds_the_rest(engine, server):
@@ -78,7 +78,9 @@ def test_items_are_counted_by_code(engine, server):
     text = report(20_000)
     engine.run("How many districts?", files=[Document("r.txt", text)], plan=steps("count", objective="The districts"))
     districts = set(re.findall(r"district \d+", text))
-    assert len(server.of("answer")) == 1 and f"it has {len(districts)} of these" in server.requests[-1].last
+    assert (
+        len(server.of("answer")) == 1 and f"all of the text has {len(districts)} of these" in server.requests[-1].last
+    )
 
 
 @pytest.fixture
@@ -105,7 +107,7 @@ def test_each_file_of_a_folder_gets_its_own_selection_and_one_with_no_answer_is_
     server.summarizer, asked = governing_law, steps(text="$$ALL_SOURCES$$", objective="The law that governs")
     result = engine.run("Which law governs each?", files=[contracts], plan=asked, summarizer_budget=5000)
     facts = server.requests[-1].last
-    assert re.findall(r"of (c\d)\.txt that was read:\nThis agreement is governed by the law of (\w+)", facts) == [
+    assert re.findall(r"of (c\d)\.txt:\nThis agreement is governed by the law of (\w+)", facts) == [
         ("c0", "Texas"),
         ("c1", "Ohio"),
         ("c2", "Utah"),
@@ -175,3 +177,37 @@ def test_a_list_is_written_in_parts_only_if_it_must_be_and_an_empty_part_says_no
     results = [engine.run("List every contract", files=files, plan="Writer", budget=budget) for budget in (8000, 2000)]
     assert [result.output for result in results] == ["Halvern."] * 2
     assert results[0].ledger.calls == 1 < results[1].ledger.calls
+
+
+FEE = "The late fee is 50 dollars a week."
+LEASES = [Document(f"{name}.txt", f"{FEE} It is for the {name} shop.") for name in ("north", "south", "west")]
+
+
+@pytest.mark.parametrize("work", ["list", "count"])
+def test_items_in_the_same_words_from_several_files_all_count_and_are_named(engine, server, work):
+    server.summarizer = lambda seen: {"found": [f"Fee. {n}" for n in re.findall(rf"(\[#\d+\]) {FEE}", seen.last)]}
+    engine.run("The fees", files=LEASES, plan=steps(work, "$$ALL_SOURCES$$"))
+    assert re.findall(r"Fee\. \[#\d\] \((\w+)\.txt\)", server.requests[-1].last) == ["north", "south", "west"]
+
+
+@pytest.mark.parametrize(("reply", "count"), [('["Acme", "Bolt"]', 2), ("The parties:\n- Acme\n- Bolt", 2), ("{}", 0)])
+def test_a_count_is_of_items_in_whatever_form_they_come(engine, server, reply, count):
+    server.summarizer = ["There are no such things in this text.", reply]
+    engine.run("How many?", files=LEASES[:1], plan=steps("count"))
+    assert f"has {count} of these" in server.requests[-1].last
+
+
+def test_reading_all_of_an_extract_is_not_reading_all_of_its_source(engine, server):
+    server.summarizer = [{"found": ["It was signed. [#1]"]}, {"found": []}]
+    first, _ = steps()["plan"]
+    second = step("Summarizer", text_to_summarize="$$STEP_1_OUTPUT$$", summary_objective="The forfeit")
+    result = engine.run("Is there a forfeit?", files=[LONG], plan={"plan": [first, second | {"work": "lookup"}]})
+    assert result.output == "Nothing on this was found in a share of the text."
+
+
+def test_a_part_cannot_drop_out_of_a_translation(engine, server):
+    server.summarizer = lambda seen: "NOT_FOUND" if FACT in seen.texts[1] else "Traduit."
+    result = engine.run(
+        "Translate", files=[Document("r.txt", report(9000))], plan={"plan": steps("translate")["plan"][:1]}
+    )
+    assert FACT in result.output and "Traduit." in result.output and result.warnings

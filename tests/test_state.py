@@ -151,3 +151,9 @@ def test_a_run_that_began_on_a_private_model_object_does_not_resume_on_another_s
     with Engine() as engine, pytest.raises(InputError, match="model object"):
         engine.resume(thread, True)
     assert not server.requests
+
+
+def test_a_step_that_is_added_at_the_very_end_runs(graph):
+    steps = paused_steps(graph, WRITE, interrupt_before=["finalize"])
+    graph.update_state(CONFIG, {"steps": [*steps, {"step": 2, **step("Shout", text="$$STEP_1_OUTPUT$$")}]})
+    assert graph.invoke(None, CONFIG)["output"] == "THE ANSWER."

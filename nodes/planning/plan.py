@@ -13,7 +13,7 @@ from ...runtime.recording import record_plan, record_status
 from ...runtime.step import Step
 from ...runtime.summarizing.parts import SMALLEST_PART
 from ...runtime.turn import Turn
-from ...state import PlanStep, StepProgress
+from ...state import PlanStep, State, StepProgress
 from ...storage.namespace import digest
 from .checks import checked
 from .references import dependencies, resolve
@@ -23,8 +23,7 @@ class Plan:
     def __init__(self, turn: Turn, registry: AgentRegistry) -> None:
         """Steps that were edited in the state are checked like any plan. `corrections` then holds them."""
         self.turn, self.registry, steps = turn, registry, turn.state["steps"]
-        was_edited = turn.state.get("checked") != digest(compact(steps))
-        self.corrections = adopted(checked(steps, turn, registry), turn, registry) if was_edited else {}
+        self.corrections = adopted(checked(steps, turn, registry), turn, registry) if was_edited(turn.state) else {}
         self._steps: dict[int, PlanStep] = {step["step"]: step for step in self.corrections.get("steps", steps)}
         self.numbers = list(self._steps)
         self._hashes = hashes(list(self._steps.values()))
@@ -104,6 +103,10 @@ class Plan:
 
     def _resolved(self, number: int) -> dict[str, Any]:
         return self.agent(number).prepared(resolve(self._steps[number]["input"], self.turn, self.output))
+
+
+def was_edited(state: State) -> bool:
+    return state.get("checked") != digest(compact(state["steps"]))
 
 
 def adopted(steps: list[PlanStep], turn: Turn, registry: AgentRegistry) -> dict[str, Any]:

@@ -3,9 +3,11 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import copy
-from itertools import groupby
+from functools import partial
+from itertools import count, groupby
+from typing import NamedTuple
 
 from ...core.material import Material, Origin, brackets
 from ...core.places import LABEL
@@ -13,26 +15,40 @@ from ...core.trace import Citation, Doubt, Span
 from ...reduction import count_tokens, passages
 
 UNKNOWN = "[?]"  # takes the place of a label that was never given
-
 COARSEST = 8  # passages under one label
 
 _TOKENS = 4  # of a label
 _LONGEST_RANGE = 30  # labels
 _MOST_SPANS = 20  # under a place that is cited as a whole: more would prove nothing
-_BRACKET = re.compile(rf" ?(?:\[#[^\[\]\n]{{1,300}}\]|{LABEL}(?!\()|【[^【】\n]{{1,300}}】)")
-_JOINT = re.compile(r"(?<=[\]】])[ ,，]{1,2}\Z")  # it goes, if the same citation follows
-_NUMBERS = re.compile(r"(?:#?\d{1,6}(?: ?[-–,;，、] ?| |$))+")
-_NUMBER = re.compile(r"(\d+)(?: ?[-–] ?#?(\d+))?")
+_BRACKET = re.compile(
+    rf" ?(?:\\?\[#[^\[\]\n]{{1,300}}\]|{LABEL}(?!\()|[【［][^【】［］\n]{{1,300}}[】］]|[(（]#[\d#,，、 ]{{1,60}}[)）])"
+)
+# The end of a reply that may yet become a bracket, or go because the same citation follows.
+_UNSETTLED = re.compile(
+    r"(?:(?<=[\]】］)）])[ ,，]{0,2})?(?:\\?[\[【［][^\]】］\n]{0,300}|[(（](?:#[\d#,，、 ]{0,60})?|\\)?\Z"
+)
+_LIST = re.compile(r"#[\d#,;，、 –-]+")
+_NUMBER = re.compile(r"(#?) ?(\d{1,6})(?: ?[-–] ?#?(\d{1,6}))?")
 _NAMES_A_PLACE = re.compile(r"\w\.[a-z]\w{1,4}(?:$|[,;， ])|^(?:pp?\.|pages?|slide) ?\d", re.IGNORECASE)
+
+
+class _Target(NamedTuple):
+    label: str  # as a person reads it
+    cite: Callable[[], Citation]  # few passages are cited, so a citation is made only then
 
 
 class Labels:
     def __init__(self, quoted: str = "") -> None:
-        """A bracket that stands in `quoted`, or in a text that is shown, is never taken for an invention."""
-        self._passages: list[tuple[Material, Origin] | tuple[str, Citation]] = []
-        self._places: dict[str, list[tuple[str, Citation] | tuple[Material, Origin]]] = defaultdict(list)
-        self._numbers: dict[tuple[str, int, int], int] = {}
-        self._quoted = [quoted]
+        """A bracket that stands in `quoted`, or in a text that is shown, is never taken for a label or an invention."""
+        self._targets: dict[int, _Target] = {}
+        self._numbers: dict[tuple[object, ...], int] = {}
+        self._places: dict[str, list[_Target]] = defaultdict(list)
+        self._quotes: dict[int, str] = {}  # behind the labels that stood for brackets
+        self._quoted: list[str] = []
+        self._taken: set[int] = set()
+        self._free = (number for number in count(1) if number not in self._taken)
+        self._settled = "", ""  # the start of a reply that is being written, and what was shown of it
+        self.know(Material(quoted))
 
     def show(self, text: Material, room: float = math.inf) -> str:
         """The text as a model gets it: a label before each passage of a source, and in the place of each bracket.
@@ -43,33 +59,30 @@ class Labels:
         found = list(_passages(text, 1))
         if room < math.inf and (spare := room - count_tokens(text)) < _TOKENS * len(found):
             found = list(_passages(text, min(math.ceil(1.2 * _TOKENS * len(found) / max(spare, 1)), COARSEST)))
-        marks = [(start, start, f"[#{self._number(passage)}] ") for start, passage in found]
-        for at, group in groupby((each for each in text.citations if each.at), lambda each: each.at or (0, 0)):
-            label = text[at[0] + 1 : at[1] - 1]
-            marks.append((at[0], at[1], "".join(f"[#{self._number((label, each))}]" for each in group)))
-        pieces, cursor = [], 0
-        for start, end, mark in sorted(marks):
-            pieces += [text[cursor:start].replace("[#", "[ #"), mark]
-            cursor = end
-        return "".join([*pieces, text[cursor:].replace("[#", "[ #")])
+        marks = [
+            (each.at, each.at, f"[#{self._number((each.name, *each.span), each.label, partial(text.citation, each))}] ")
+            for each in found
+        ]
+        return _marked(text, marks + self._for_brackets(text, with_names=True))
+
+    def show_brackets(self, text: Material) -> str:
+        """A text that will be written again: only its citations become labels."""
+        return _marked(text, self._for_brackets(self.know(text), with_names=False))
 
     def know(self, text: Material) -> Material:
         """From now on a reply may cite the text's places by name, as in `[10-k.pdf, p. 23]`."""
         self._quoted.append(text)
-        for origin in text.origins:
-            for name in {origin.label, origin.name}:
-                self._places[name].append((text, origin))
-        for each in text.citations:
-            label = text[each.at[0] + 1 : each.at[1] - 1] if each.at else each.source
-            for name in {label, each.source}:
-                self._places[name].append((label, each))
+        self._taken.update(map(int, re.findall(r"\[#(\d{1,6})", text)))
+        known = [(origin.name, _Target(origin.label, partial(text.citation, origin))) for origin in text.origins]
+        known += [(each.source, _Target(_inside(text, each), each.model_copy)) for each in text.citations if each.at]
+        for name, target in known:
+            for key in {name, target.label}:
+                self._places[key].append(target)
         return text
 
     def cited_passages(self) -> Iterator[str]:
         """The source's own words behind each label that stood for a bracket, unless they were shown already."""
-        for number, (_, cited) in enumerate(self._passages, 1):
-            if isinstance(cited, Citation) and not any(cited.quote in text for text in self._quoted):
-                yield f"[#{number}] {cited.quote}"
+        return (f"[#{n}] {quote}" for n, quote in self._quotes.items() if not any(quote in t for t in self._quoted))
 
     def resolve(self, reply: str) -> Material:
         """The reply with each label as a citation that a person can read. What was never given becomes a doubt."""
@@ -88,33 +101,48 @@ class Labels:
 
     def so_far(self, reply: str) -> str:
         """What can be shown of a reply that is still being written."""
-        opening = max(reply.rfind("["), reply.rfind("【"))
-        is_open = opening >= 0 and len(reply) - opening < 300 and not re.search(r"[\]】\n]", reply[opening:])
-        return str(self.resolve(_JOINT.sub("", reply[:opening] if is_open else reply)))
+        start, shown = self._settled if reply.startswith(self._settled[0]) else ("", "")
+        unsettled = _UNSETTLED.search(reply, len(start))
+        rest = reply[len(start) : unsettled.start() if unsettled else None]
+        shown += self.resolve(rest)
+        if rest[-1:].isalpha():  # nothing that follows can change it now
+            self._settled = start + rest, shown
+        return shown
+
+    def _for_brackets(self, text: Material, with_names: bool) -> list[tuple[int, int, str]]:
+        """Among notes on several sources, a name stands wherever the source changes."""
+        marks, named = [], ""
+        with_names = with_names and len({each.source for each in text.citations}) > 1
+        for (start, end), group in groupby((each for each in text.citations if each.at), lambda c: c.at or (0, 0)):
+            mark = ""
+            for each in group:
+                key = (each.source, each.source_id, each.start, each.end)
+                self._quotes[number := self._number(key, _inside(text, each), each.model_copy)] = each.quote
+                mark += f"[#{number}]"
+            marks.append((start, end, f"{mark} ({each.source})" if with_names and each.source != named else mark))
+            named = each.source
+        return marks
 
     def _resolved(self, bracket: str) -> Material | None:
         """`None` for a bracket that is just words."""
-        inside = bracket[1:-1].strip()
-        if inside in self._places:
-            spans = self._places[inside]
-            return brackets([(inside, _cited(each)[1]) for each in spans]) if len(spans) <= _MOST_SPANS else None
-        is_label = inside.startswith("#")
-        if not is_label and any(bracket in text for text in self._quoted):
+        inside = bracket.strip("\\")[1:-1].strip("\\ ")
+        if targets := self._places.get(inside):
+            return brackets([(inside, each.cite()) for each in targets]) if len(targets) <= _MOST_SPANS else None
+        if any(bracket in text for text in self._quoted):
             return None
-        if _NUMBERS.fullmatch(inside):
-            numbers = [n for a, b in _NUMBER.findall(inside) for n in range(int(a), int(b or a) + 1)[:_LONGEST_RANGE]]
-            if numbers and all(0 < number <= len(self._passages) for number in numbers):
-                return brackets([_cited(self._passages[number - 1]) for number in dict.fromkeys(numbers)])
-            return _doubted(UNKNOWN, bracket) if is_label and not any(bracket in t for t in self._quoted) else None
+        ranges = [(int(a), int(b or a)) for sign, a, b in _NUMBER.findall(inside) if sign or _LIST.fullmatch(inside)]
+        numbers = dict.fromkeys(number for a, b in ranges for number in range(a, b + 1)[:_LONGEST_RANGE] or [a])
+        cited = [(each.label, each.cite()) for number in numbers if (each := self._targets.get(number))]
+        if cited or (numbers and bracket[0] not in "(（" and inside.startswith("#")):
+            unknown = [_doubted(UNKNOWN, bracket)] * (len(cited) < len(numbers))
+            return Material.joined([*[brackets(cited)] * bool(cited), *unknown], " ")
         is_invented = _NAMES_A_PLACE.search(inside) or inside.partition(",")[0] in self._places
         return _doubted(bracket, bracket) if is_invented and self._places else None
 
-    def _number(self, passage: tuple[Material, Origin] | tuple[str, Citation]) -> int:
-        where = passage[1]
-        key = (where.name, *where.span[1:]) if isinstance(where, Origin) else (where.source, where.start, where.end)
+    def _number(self, key: tuple[object, ...], label: str, cite: Callable[[], Citation]) -> int:
         if key not in self._numbers:
-            self._passages.append(passage)
-            self._numbers[key] = len(self._passages)
+            self._numbers[key] = next(self._free)
+            self._targets[self._numbers[key]] = _Target(label, cite)
         return self._numbers[key]
 
 
@@ -122,6 +150,7 @@ def labelled_size(text: Material, model: str = "", each: int = 1) -> int:
     """The tokens of a text with a label for `each` passages, at the most."""
     places = sum(count_tokens(label, model) + 3 for label in {label for _, label in without_lines(text).places})
     labels = sum(math.ceil(len(passages(text, origin.at, origin.end)) / each) for origin in text.origins)
+    places += sum(count_tokens(name, model) + 2 for name, _ in groupby(each.source for each in text.citations))
     return count_tokens(text, model) + places + _TOKENS * labels
 
 
@@ -138,18 +167,24 @@ def without_labels(text: str) -> str:
     return re.sub(r" ?\[#[\d#,;– -]+\]", "", text)
 
 
-def _passages(text: Material, each: int) -> Iterator[tuple[int, tuple[Material, Origin]]]:
+def _passages(text: Material, each: int) -> Iterator[Origin]:
     for at, (source, first, last), *names in text.origins:
         found = passages(text, at, at + last - first)
         for index in range(0, len(found), each):
             start, end = found[index][0], found[min(index + each, len(found)) - 1][1]
-            yield start, (text, Origin(start, Span(source, first + start - at, first + end - at), *names))
+            yield Origin(start, Span(source, first + start - at, first + end - at), *names)
 
 
-def _cited(passage: tuple[Material, Origin] | tuple[str, Citation]) -> tuple[str, Citation]:
-    """A passage becomes a citation only when it is cited, since few are."""
-    text, where = passage
-    return (text, where) if isinstance(where, Citation) else (where.label, Material.of(text).citation(where))
+def _marked(text: str, marks: list[tuple[int, int, str]]) -> str:
+    pieces, cursor = [], 0
+    for start, end, mark in sorted(marks):
+        pieces += [text[cursor:start], mark]
+        cursor = end
+    return "".join([*pieces, text[cursor:]])
+
+
+def _inside(text: str, cited: Citation) -> str:
+    return text[cited.at[0] + 1 : cited.at[1] - 1] if cited.at else cited.source
 
 
 def _doubted(text: str, written: str) -> Material:

@@ -46,7 +46,10 @@ class Review:
         given = written.get(CITED) if isinstance(written, dict) else None
         support: dict[str, str] = defaultdict(str)
         for entry in (each for each in (given if isinstance(given, list) else ()) if isinstance(each, dict)):
-            support[re.sub(r"\[(\d+)\]", r".\1", str(entry.get("field")))] += f" {entry.get('labels') or ''}"
+            labels = entry.get("labels") or ""
+            written_out = " ".join(map(str, labels)) if isinstance(labels, list) else str(labels)
+            path = re.sub(r"\[(\d+)\]", r".\1", str(entry.get("field")))
+            support[path] += " " + re.sub(r"\[?#(\d+)\]?", r"[#\1]", written_out)
         self._check_field(written, "", support, "")
 
     def clean(self, value: str) -> str:
@@ -60,9 +63,8 @@ class Review:
                     self._check_field(item, f"{path}.{key}".lstrip("."), support, own)
         elif value is not None:
             checked, claim = self._checked(f"{value}\n{own}"), self.clean(str(value))
-            self.citations += [
-                c.model_copy(update={"field": path, "at": None, "claim": claim}) for c in checked.citations
-            ]
+            cited = {(each.source, each.start, each.end): each for each in checked.citations}.values()
+            self.citations += [c.model_copy(update={"field": path, "at": None, "claim": claim}) for c in cited]
             self.doubts += [doubt.model_copy(update={"field": path, "at": None}) for doubt in checked.doubts]
 
     def _checked(self, reply: str) -> Material:
@@ -103,3 +105,11 @@ def with_claims(answer: Material) -> list[Citation]:
             cursor = cited.at[1]
         found.append(cited.model_copy(update={"claim": cited.claim if cited.field is not None else claim}))
     return found
+
+
+def without_doubts(text: Material) -> str:
+    """An earlier answer as evidence: what was doubted in it proves nothing."""
+    characters = list(text)
+    for start, end in (doubt.at for doubt in text.doubts if doubt.at):
+        characters[start:end] = " " * (end - start)
+    return "".join(characters)

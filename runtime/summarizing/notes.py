@@ -81,10 +81,10 @@ def _traced(shown: str, text: Material, ranges: Iterable[tuple[int, int]]) -> Ma
 
 
 def _once_each(items: Iterable[Material]) -> list[Material]:
-    """Of items in the same words, the first."""
-    found: dict[str, Material] = {}
+    """Of items in the same words on the same sources, the first."""
+    found: dict[tuple[str, ...], Material] = {}
     for item in items:
-        found.setdefault(" ".join(plain(item).casefold().split()), item)
+        found.setdefault((" ".join(plain(item).casefold().split()), *sorted({c.source for c in item.citations})), item)
     return list(found.values())
 
 

@@ -115,13 +115,20 @@ class Reader:
     def _fields(self, reply: str) -> tuple[list[str], list[str]]:
         """What was found, and what is missing. A model that ignores the form is taken to have found what it says."""
         with suppress(RejectedError):
-            if self.reports and isinstance(said := json_in(reply), dict) and said.keys() & {"found", "missing"}:
+            said = json_in(reply) if self.reports else None
+            if isinstance(said, dict) and (said.keys() & {"found", "missing"} or reply.strip() == "{}"):
                 return _texts(said.get("found")), _texts(said.get("missing"))
-        if self.reports and re.match(r'\W*(?:json\W*)?\{\s*"found"', reply):
-            raise RejectedError("The reply is not valid JSON.")
+            if isinstance(said, list) and reply.strip().startswith('["'):
+                return _texts(said), []
         if reply.strip(" \n*`").startswith("NOT_FOUND") and "[#" not in reply:
+            if self.reworks:
+                raise RejectedError("Every part must be given. Work through all of the text.")
             return [], []
-        return _texts(reply.splitlines() if self.work == "count" else reply), []
+        lines = [line for line in _texts(reply.splitlines()) if not line.endswith((":", "："))]
+        is_list = len(lines) > 1 or "[#" in reply or not reply.rstrip().endswith((".", "。"))
+        if self.reports and (re.match(r"\W*(?:json\W*)?\{", reply) or (self.work == "count" and not is_list)):
+            raise RejectedError('The reply is not valid JSON of the form {"found": […], "missing": […]}.')
+        return lines if self.work == "count" else _texts(reply), []
 
     def _check(self, note: str, text: str, tokens: int) -> None:
         if _REFUSAL.match(note) and note[:40] not in text:
@@ -154,4 +161,4 @@ class Reader:
 def _texts(value: object) -> list[str]:
     items = value if isinstance(value, list) else [value] if value else []
     texts = (" ".join(map(str, item.values())) if isinstance(item, dict) else str(item) for item in items if item)
-    return [text.strip() for text in texts if text.strip()]
+    return [text.strip() for text in texts if text.strip().rstrip(".").lower() not in ("", "none", "n/a", "null")]

@@ -118,7 +118,7 @@ class Inner(AgentMiddleware[Any, Any]):
         assignment.written = reply.text
         if form and not form.is_still_working(reply):
             answer = form.answer_in(reply)
-            if review and review.evidence is not None:  # a reply that was replayed has had no check
+            if review:  # a reply that was replayed has had no check
                 review.fields(form.written_in(reply))
             return ModelResponse([AIMessage(compact(form.plain(answer)), id=reply.id)], answer)
         reply.response_metadata[_NOT_OFFERED] = [call["name"] for call in reply.tool_calls if call["name"] not in tools]
@@ -144,7 +144,7 @@ def _check_role(turn: Turn, request: ToolCallRequest) -> None:
 
 
 def _form(wanted: Any, review: Review | None) -> Form | None:
-    if wanted and review and review.evidence:
+    if wanted and review:
         return Form(wanted, extra={CITED: CITED_SCHEMA}, clean=review.clean)
     return Form(wanted) if wanted else None
 
@@ -156,9 +156,9 @@ def _check(form: Form | None, review: Review | None) -> Check | None:
     def check(reply: AIMessage) -> None:
         if form:
             form.answer_in(reply)
-        if review and review.evidence is not None and form:
+        if review and form:
             review.fields(form.written_in(reply))
-        elif review and not form:
+        elif review:
             review.text(reply.text)
         if review and review.problems and not sent_back:
             sent_back.extend(list(dict.fromkeys(review.problems))[:5])
