@@ -141,14 +141,8 @@ class _Audit:
         around = self.text[max(figure.start - 2, 0) : figure.start] + self.text[figure.end : figure.end + 2]
         if is_constant(figure) and re.search("[×*/÷]", around):  # in a formula of words
             return True
-        # In "$428.8 - $204.7 = $224.1 million", the operands have the result's scale.
-        chain = next((c for c in self.chains if any(figure in side.operands for side in c)), [])
-        scales = {number.scale for result in _results(chain) for number in result.operands[0].numbers} - {1}
-        bare = [number for number in figure.numbers if number.scale == 1 and not number.is_percent]
-        scaled = (
-            replace(n, value=n.value * scale, slack=n.slack * scale, scale=scale) for n in bare for scale in scales
-        )
-        if any(map(self.evidence.near, scaled)):
+        is_operand = any(figure in side.operands for chain in self.chains for side in chain if side.is_worked)
+        if is_operand and any(map(self.calculator.borrowed_scales, figure.numbers)):
             return True
         for number in self._readings(figure):
             face = Number(number.value / number.scale)

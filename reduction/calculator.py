@@ -86,6 +86,13 @@ class Calculator:
             unit = "%" if number.is_percent else given.text.lstrip("0123456789.,)") * (number.scale > 1)
         return f"{value:,.{2 if abs(value) >= 10 else 4}f}".rstrip("0").rstrip(".") + unit
 
+    def borrowed_scales(self, number: Number) -> set[int]:
+        """Those of the answer's scales that put a bare operand in the evidence: "$428.8 - $204.7 = $224.1 million"."""
+        stated = set().union(*self._scales.values()) - {1} if number.scale == 1 and not number.is_percent else set()
+        return {
+            scale for scale in stated if self._evidence.near(Number(number.value * scale, scale, number.slack * scale))
+        }
+
     def _leeway(self, side: Side) -> float:
         """By what share a result may differ, because it was computed before its operands were rounded."""
         values = next(self._operands(side))
@@ -126,6 +133,7 @@ class Calculator:
                 units.add(number.scale)
                 if number.scale == 1 and not number.is_percent:
                     units |= self._scales.get(number.value, set()) | self._evidence.scales_of(number.value)
+                    units |= self.borrowed_scales(number)
             self._units_at[side.start] = units
         return self._units_at[side.start]
 

@@ -1,6 +1,5 @@
 """The three strategies of the Summarizer, and the lines that tell a writer how much was read."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -119,7 +118,8 @@ def _read(step: Step, reader: Reader, text: Material) -> Notes:
     if reader.work == "count" and reader.reports and not notes.problem:
         return _counted(reader, notes, shares[0])
     is_told = reader.reports and reader.work != "list" and (len(files) > 1 or not reader.is_final)
-    items, silent = [], defaultdict(list)
+    items: list[Material] = []
+    silent: dict[bool, list[str]] = {True: [], False: []}  # by whether all of the file was read
     for file, own, share in zip(files, found, shares, strict=True):
         silent[share == _ALL] += [_name(file)] * (not own.items)
         items += [Material(f"From {share} of {_name(file)}:")] * (is_told and bool(own.items)) + own.items
