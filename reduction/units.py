@@ -44,12 +44,13 @@ class Units:
 
     def holding(self, positions: Ints) -> Ints:
         """The unit that each position is in."""
-        return np.asarray(self.starts.searchsorted(positions, "right") - 1)
+        return self.starts.searchsorted(positions, "right") - 1
 
     def groups(self) -> Ints:
         """The number of the table or paragraph that each unit is in."""
         opens = np.where(self.tables >= 0, self.tables == np.arange(len(self)), self.breaks != SAME_LINE)
-        return np.cumsum(opens) - int(opens[0])
+        groups: Ints = np.cumsum(opens) - int(opens[0])
+        return groups
 
     def is_talk(self) -> bool:
         return bool(((self.roles == TURN) | (self.speakers >= 0)).mean() >= 0.5)
