@@ -55,3 +55,17 @@ def test_the_reference_names_every_command_and_setting():
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.slow
+def test_the_readme_shows_what_its_commands_print(tmp_path, monkeypatch):
+    """An ellipsis stands for whatever is left out."""
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    shutil.copy(ROOT / "run.py", tmp_path)
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    shown = re.findall(r"^```console\n\$ (.*?)\n(.*?)^```", (ROOT / "README.md").read_text("utf-8"), re.M | re.S)
+    assert shown
+    for command, output in shown:
+        printed = subprocess.run(["bash", "-c", command], check=True, capture_output=True, text=True).stdout
+        pattern = ".*".join(re.escape(part.strip()) for part in output.split("…"))
+        assert re.fullmatch(pattern, printed.strip(), re.S), printed
