@@ -59,12 +59,14 @@ def is_answered(units: Units, matches: Matches, best: Ints, model: str) -> bool:
     members = np.zeros((len(matches.query.phrases), len(weights)))
     for row, phrase in zip(members, matches.query.phrases, strict=True):
         row[matches.query.forms(phrase)] = 1
+    # Over half of a Chinese question's pairs lie across two words or only ask, and no answer need have those.
+    needed = weights * np.where(np.arange(len(weights)) < len(matches.query.words), 1, 0.45)
     for unit in best.tolist():
         near = (matches.positions > units.starts[unit] - _REACH) & (matches.positions < units.ends[unit] + _REACH)
         near |= np.isin(holders, (units.headings[unit], units.speakers[unit], units.tables[unit]))
         found = np.zeros(len(weights))
         np.maximum.at(found, matches.terms[near], strengths[near])
-        present, wanted = np.vecdot(members, found * weights), np.vecdot(members, weights)
+        present, wanted = np.vecdot(members, found * weights), np.vecdot(members, needed)
         if (present > np.minimum(_ENOUGH_SHARE * wanted, _ENOUGH_WEIGHT)).any():
             return True
     return False

@@ -37,8 +37,8 @@ takeaways briefly details answer question ask asked calculate like
 """
 _STOP = frozenset((_FUNCTION_WORDS + _REQUEST_WORDS).split())
 _CHINESE_STOP = re.compile(
-    "为什么|什么|哪些|哪里|哪个|哪一|多少|怎么样|怎么|怎样|如何|是否|请问|一下|告诉我|帮我|给我|关于|总结|概括|概述|摘要|归纳"
-    "|[的了吗呢是哪谁]|^请"
+    "为什么|什么时候|何时|多久|几[天个年]|什么|哪些|哪里|哪个|哪一|多少|怎么样|怎么|怎样|如何|是否|请问|一下|告诉我|帮我|给我|关于|总结|概括|概述|摘要|归纳"
+    "|[的了吗呢是哪谁]|^请|^那么?"
 )
 
 _KINDS = (

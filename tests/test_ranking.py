@@ -106,3 +106,18 @@ def test_plain_requests_about_real_reports(public_data, name, objective, wanted)
     document = read(public_data / "files" / name)
     cut = reduce(document.text, objective, 400, places=document.labels, relevant_only=True)
     assert all(each in document.text[slice(*cut.best[0])] for each in wanted)
+
+
+@pytest.mark.parametrize(
+    ("question", "wanted"),
+    [
+        ("押金什么时候退还？", "三十日"),
+        ("那租金呢？", "八千元"),
+        ("押金几天能退还？", "三十日"),
+        ("熊猫吃什么？", ""),
+    ],
+)
+def test_a_chinese_question_is_answered_despite_its_asking_words(question, wanted):
+    text = "第四条 每月租金为八千元。\n第五条 押金应在合同终止后三十日内退还。\n第六条 乙方不得转租。"
+    kept = reduce(text, question, 400, relevant_only=True).text
+    assert wanted in kept and bool(kept) == bool(wanted)
