@@ -6,7 +6,7 @@ import json
 import sys
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from contextlib import closing, redirect_stdout
+from contextlib import closing, redirect_stdout, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from importlib.metadata import version
@@ -184,6 +184,9 @@ class Toolbox:
     async def _ask(self, agent: "Agent", given: BaseModel, tell: Tell) -> types.CallToolResult:
         values = given.model_dump(mode="json", exclude_unset=True)
         goal = None if "goal" in agent.inputs.model_fields else values.pop("goal", None)
+        for name, value in values.items():
+            if agent.inputs.model_fields[name].is_required() and self._names_a_file(value):
+                raise InputError(f"`{name}` takes the text itself, not a file's name. For files, use the `run` tool.")
         documents: list[Document] = []
         inputs = {name: _as_data(value, name, documents) for name, value in values.items()}
         goal = goal or f"Do the work of the {agent.name} on what it is given, in that language. {agent.role}"
@@ -213,6 +216,13 @@ class Toolbox:
         if (given.text is None) == (given.file is None):
             raise InputError("This tool takes one text. Give either `text` or `file`.")
         return Document("text", given.text or "") if given.file is None else read(self._path(given.file))
+
+    def _names_a_file(self, value: Any) -> bool:
+        if isinstance(value, list):
+            return any(map(self._names_a_file, value))
+        with suppress(InputError, OSError, ValueError):
+            return isinstance(value, str) and len(value) < _LONG and self._path(value).is_file()
+        return False
 
     def _path(self, name: str) -> Path:
         if not self._folders:

@@ -37,6 +37,7 @@ def batch(
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
     from ..batch import run_batch
+    from ..core.settings import Settings
     from .display import console, labelled, put
 
     screen, errors = console(), 0
@@ -80,9 +81,8 @@ def batch(
     if as_json:
         show_json(asdict(summary) | _derived(summary, per_day))
     else:
-        put(
-            console(stderr=False), labelled([("Reports", _counts(summary)), *_money(summary, per_day), ("Output", out)])
-        )
+        money = _money(summary, per_day, Settings.load(**settings).budget)
+        put(console(stderr=False), labelled([("Reports", _counts(summary)), *money, ("Output", out)]))
     if summary.stopped:
         note(f"Error: {summary.stopped}")
     raise Exit(1 if summary.failed or summary.stopped else 0)
@@ -105,7 +105,7 @@ def _counts(summary: "BatchSummary") -> str:
     return f"{summary.completed:,} completed{among and f' ({among})'}, {summary.failed:,} failed{rest}"
 
 
-def _money(summary: "BatchSummary", per_day: int | None) -> list[tuple[str, str]]:
+def _money(summary: "BatchSummary", per_day: int | None, budget: int) -> list[tuple[str, str]]:
     from ..core.trace import dollars
     from .display import saving
 
@@ -113,7 +113,9 @@ def _money(summary: "BatchSummary", per_day: int | None) -> list[tuple[str, str]
     if not spent.tokens and not whole.tokens:
         return [("Spent", "nothing: no model was called")]
     rows = [("Spent", f"{dollars(spent.cost)}: {spent.tokens:,} tokens, the planner's included")]
-    if whole.tokens:
+    if summary.saved_tokens <= 0 < whole.tokens <= budget * summary.completed_lines:
+        rows.append(("Fit", "The average file fitted the budget whole, so there was little to cut."))
+    elif whole.tokens:
         rows += saving(whole.tokens, whole.cost, summary.saved_tokens, summary.saved_cost)
     if summary.cost_per_report is not None:
         rows.append(("Per report", dollars(summary.cost_per_report)))

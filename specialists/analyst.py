@@ -101,7 +101,7 @@ def _facts(step: Step, sql: str, rows: "Rows", texts: list[Material]) -> Materia
         most = max(bisect_left(sizes, True, key=lambda size: turn.count(rows.text(size)) > room), 1)
     if most < rows.count:
         turn.warn(f"Only the first {most:,} of the query's {rows.count:,} rows were given. Ask for fewer, or for sums.")
-    text = f"{about}\n{rows.text(most)}"
+    text = f"{rows.text(most)}\n{about}" if step.is_last else f"{about}\n{rows.text(most)}"
     document = Document(f"query on {', '.join(names) or 'the tables'}", text, ((0, f"step {step.number}"),))
     stored = turn.text(turn.archive.add_source(document, "tool"))
     if not step.is_last and turn.count(text) > step.share:

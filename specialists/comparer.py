@@ -1,6 +1,7 @@
 """The Comparer lists every change between two versions of a text, and calls no model for that."""
 
 import logging
+import re
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _ENDS = 80  # characters shown from each end of a long passage that is only pointed at
+_CUT_CHINESE = re.compile(r"(?<=[\u3001-\u9fff\uff01-\uff5e])\r?\n(?=\S)|\r?\n(?=[\u3001-\u9fff\uff01-\uff5e])")
 
 
 def comparer(before: Annotated[str, Whole], after: Annotated[str, Whole], step: Step) -> Facts:
@@ -52,17 +54,23 @@ def _edit(was: str, now: str) -> str:
 
 
 def _quoted(lead: str, passage: Material) -> Material:
-    return Material.joined(filter(None, [lead, " ".join(passage.split()), passage.bracket()]), " ")
+    return Material.joined(filter(None, [lead, _unwrapped(passage), passage.bracket()]), " ")
+
+
+def _unwrapped(passage: str) -> str:
+    return " ".join(_CUT_CHINESE.sub("", passage).split())
 
 
 def _ends(passage: str) -> str:
-    text = " ".join(passage.split())
+    text = _unwrapped(passage)
     return text if len(text) <= 3 * _ENDS else f"{text[:_ENDS].rsplit(' ', 1)[0]} … {text[-_ENDS:].split(' ', 1)[-1]}"
 
 
 def _remarks(comparison: "Comparison", new: Material) -> list[str]:
     """What is no change of wording, but a reader should know."""
-    remarks = [f"Renumbered, which is not counted: {comparison.renumbered:,} clause(s)."] * bool(comparison.renumbered)
+    remarks = [f"Clauses with a new number, which is no change: {comparison.renumbered:,}."] * bool(
+        comparison.renumbered
+    )
     remarks += [
         _quoted("This reference reads as before, but its clause has a new number:", new.part(*span))
         for span in comparison.left_behind

@@ -107,3 +107,13 @@ def test_unrelated_documents_are_compared_by_topic(engine, server):
     files = [saved("a.txt", CONTRACT), saved("b.txt", "The river rose in the night, and the fields were gone.")]
     result = engine.run("Compare them", files=files, plan=plan(COMPARE, WRITE))
     assert "different documents" in result.warnings[0] and "different documents" in server.of("answer")[0].text
+
+
+def test_a_result_for_the_user_comes_before_its_query(offline, sales):
+    assert offline.run("Total amount", files=[sales]).output.splitlines()[2] == "| 2000200.00 |"
+
+
+def test_wrapped_chinese_is_quoted_without_gaps(offline):
+    text = "本合同适用中华人民共和国法律。\n未经甲方书面同意，乙\n方{}转租该房屋。"
+    files = [saved("a.txt", text.format("不得")), saved("b.txt", text.format("可以"))]
+    assert "乙方可以转租" in offline.run("What changed?", files=files).output

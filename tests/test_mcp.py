@@ -256,6 +256,14 @@ def test_an_agent_runs_alone_and_sees_the_goal(server, modelled):
     assert "Goal: Write a memo" in request.last
 
 
+def test_an_agent_does_not_take_a_files_name_for_its_text(folder):
+    for name, arguments in {
+        "Comparer": {"before": "report.md", "after": "x"},
+        "Analyst": {"tables": ["report.md"]},
+    }.items():
+        assert "use the `run` tool" in said(call(name, arguments, [folder]))
+
+
 def test_the_role_decides_which_agents_exist(modelled):
     parts = {"roles": {"clerk": ["Writer"]}, "role": "clerk", **modelled}
     assert list(listed(**parts)) == ["run", "reduce", "count_tokens", "Writer"]

@@ -142,6 +142,11 @@ def test_a_batch_that_is_interrupted_leaves_the_rows_that_it_finished(batch):
     assert "$1,250.50" in row["answer"]
 
 
+def test_short_files_end_with_a_line_that_they_fitted_and_not_with_a_loss(batch):
+    said = batch("leases.csv").out
+    assert "fitted the budget" in said and "loss" not in said
+
+
 def test_a_format_that_cannot_be_written_is_refused(batch):
     with pytest.raises(InputError, match=r"\.xlsx"):
         run_batch("Rent?", "leases", "out.xls")

@@ -298,3 +298,29 @@ def test_a_plain_question_gets_its_query_by_rule(question, rows):
 )
 def test_a_question_with_a_word_left_unexplained_gets_no_query(question):
     assert query_by_rule(question, [table(*SALES)]) is None
+
+
+def test_sql_written_as_for_sqlite_gives_the_same_values():
+    found = table(("地区", "Day", "Amount"), ("North", "2024-03-05", "1,234,567.8912"), ("South", "2024-04-01", "1"))
+    expected = {
+        "max(CAST(Amount AS REAL)) FILTER (地区 <> '华东')": "1234567.8912",
+        "max(CAST(Amount AS NUMERIC))": "1234567.8912",
+        "max(Amount::FLOAT)": "1234567.8912",
+        "max(CAST(Amount AS DECIMAL(12, 1)))": "1234567.9",
+        "total(iif(地区 LIKE 'north', 1, 0))": "1",
+        "total(iif(地区 NOT LIKE 'north', 1, 0))": "1",
+        "count(*) FILTER (Day LIKE '2024-03%')": "1",
+        "min(substr(Day, 1, 7))": "2024-03",
+        "julianday(min(Day))": "2460374.5",
+    }
+    assert run_query([found], f"SELECT {', '.join(expected)} FROM t1").rows == [list(expected.values())]
+
+
+def test_a_total_whose_formula_was_never_computed_is_no_row_of_data():
+    found = table(("Item", "Amount"), ("Bolt", 4), ("Nut", 5), ("Total", "=SUM(B2:B3)"))
+    assert contents(found) == {"Item": ["Bolt", "Nut"], "Amount": ["4", "5"]}
+
+
+def test_values_that_differ_only_in_case_are_pointed_out():
+    assert '"East", "east"' in column("East", "West", "east").doubts[0]
+    assert column("East", "West", "East").doubts == []

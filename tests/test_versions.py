@@ -235,3 +235,9 @@ def test_one_contract_as_word_pdf_and_text_has_no_changes(tmp_path):
     for old, new in ((a, b), (b, c), (c, a)):
         comparison = compare(old.text, new.text, old.places, new.places)
         assert (comparison.related, comparison.changes) == (True, [])
+
+
+def test_a_hyphen_is_a_change_unless_a_line_ends_there():
+    before = f"{CONTRACT}\n\nThe manager may re-sign in May."
+    assert edits(before, before.replace("re-sign", "resign")) == [("re-sign", "resign")]
+    assert edits(before.replace("re-sign", "re-\nsign"), before.replace("re-sign", "resign")) == []

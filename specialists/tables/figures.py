@@ -71,7 +71,6 @@ class Figures:
         self._shapes = self._text.translate(_NINES).split("\n")
         self._counts = Counter(self._shapes)
         self._forms = {shape: form for shape in self._counts if (form := _form(shape))}
-        self.count = sum(self._counts[shape] for shape in self._forms)
         self.units = sorted({form.unit for form in self._forms.values()})
         self.is_scaled = any(form.power for form in self._forms.values())
         # How many cells can only have a decimal point, or only a decimal comma.

@@ -23,6 +23,15 @@ _SETTINGS: dict[str, Any] = {
     "temp_directory": "",  # Nothing spills to disk.
     "threads": 1,  # so that rows that tie come in the same order each time
 }
+# What people and models write from habit with SQLite. DuckDB's own LIKE would miss "North" for 'north', and not say so.
+_HABITS = [
+    '"~~"(text, pattern) AS text::VARCHAR ILIKE pattern',
+    '"!~~"(text, pattern) AS text::VARCHAR NOT ILIKE pattern',
+    "substr(text, a) AS substring(text::VARCHAR, a), (text, a, b) AS substring(text::VARCHAR, a, b)",
+    "iif(test, a, b) AS if(test, a, b)",
+    "julianday(moment) AS julian(moment::TIMESTAMP) - 0.5",
+    "total(number) AS coalesce(sum(number), 0)",
+]
 _GENERATORS = {"range", "generate_series", "unnest"}
 _CATALOGUE = re.compile(r"(?i)(?:duckdb|pragma|sqlite|pg)_|current_setting$|getenv$")
 _ONLY_SELECT = "Only one SELECT over the tables is allowed"
@@ -46,7 +55,8 @@ def main() -> None:
         nodes = _checked(database, sql)
         for name, columns in tables.items():
             _load(database, name, columns)
-        reply = _rows(database.execute(sql), most_rows) | _names_used(nodes)
+        database.execute("".join(f"CREATE MACRO {habit};" for habit in _HABITS))
+        reply = _rows(database.execute(_widened(sql, nodes)), most_rows) | _names_used(nodes)
     except (duckdb.OutOfMemoryException, MemoryError):
         reply = {"error": f"It needs more than {memory >> 20:,} MB of memory"}
     except (duckdb.Error, ValueError, OverflowError, RecursionError) as error:
@@ -77,6 +87,19 @@ def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
     if isinstance(tree, dict | list):
         for branch in tree.values() if isinstance(tree, dict) else tree:
             yield from _nodes(branch)
+
+
+def _widened(sql: str, nodes: list[dict[str, Any]]) -> str:
+    """DuckDB's REAL keeps seven digits, and its bare NUMERIC three decimals. Whoever casts so means to lose none."""
+    narrow = {
+        (node["query_location"], node["query_location_length"])
+        for node in nodes
+        if node.get("type_name", "").upper() in ("FLOAT", "DECIMAL") and not node.get("children")
+    }
+    text = sql.encode()
+    for start, length in sorted(narrow, reverse=True):
+        text = text[:start] + b"DOUBLE" + text[start + length :]
+    return text.decode()
 
 
 def _names_used(nodes: list[dict[str, Any]]) -> dict[str, Any]:

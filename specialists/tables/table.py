@@ -39,7 +39,8 @@ class Table:
     def caption(self) -> str:
         """A unit is often named in the title, or over the first column."""
         corner = self.columns[0].name if _UNIT.search(self.columns[0].name) else ""
-        about = "; ".join(filter(None, [self.place, shortened(self.title, 160), corner]))
+        title = " / ".join(line for line in self.title.split(" / ") if not self.place.endswith(f"sheet {line}"))
+        about = "; ".join(filter(None, [self.place, shortened(title, 160), corner]))
         return f"{self.name}: {len(self):,} rows, {len(self.columns)} columns" + f" ({about})" * bool(about)
 
 
@@ -96,6 +97,8 @@ def _fill(table: Table, grid: Grid) -> None:
             kind = "number" if column.is_number else "date"
             cause = f"1 cell that is no {kind}" if len(failed) == 1 else f"{len(failed):,} cells that are no {kind}s"
             column.doubts.append(f"has {cause}, left out as NULL: {_examples(failed)}")
+        if column.is_text and (spellings := _in_two_cases(column.values)):
+            column.doubts.append(f"has values that differ only in case, which = and GROUP BY keep apart: {spellings}")
         if column.doubts and not column.is_text:
             name = _names([*(other.name for other in table.columns), f"{column.name} (as written)"])[-1]
             table.columns.append(Column(name, TEXT, column.written, column.written))
@@ -146,6 +149,13 @@ def _unread(column: Column) -> list[str]:
         return []
     cells = ["" if value or cell in DASHES else cell for cell, value in zip(column.written, column.values, strict=True)]
     return cells if any(cells) else []
+
+
+def _in_two_cases(cells: list[str]) -> str:
+    distinct = dict.fromkeys(cells)
+    last = dict(zip(map(str.lower, distinct), distinct, strict=True))
+    twins = ([cell, last[cell.lower()]] for cell in distinct if last[cell.lower()] != cell)
+    return _examples(next(twins)) if len(last) < len(distinct) else ""
 
 
 def _rows_of(column: Column, kept: list[bool]) -> Column:

@@ -59,12 +59,14 @@ def _judge(
         alone = bool(_ALONE.fullmatch(label))
         # A company or a product called Total has a country or a category of its own, as the other rows do.
         others = [column for column in labels if column[row] != label]
-        described = any(column[row] not in ("", column[row - 1]) for column in others)
+        described = any(column[row] not in ("", column[row - 1]) and column[row][0] != "=" for column in others)
         sparse = any(not column[row] and column[row - 1] for column in others)
         if label in verdicts:
             is_total = verdicts[label]
         elif _STATISTIC.fullmatch(label):
             is_total = not described and sums.is_mean(row)
+        elif alone and not described and sums.is_blank(row):  # as formulas are, in a workbook that a program wrote
+            is_total = True
         elif not label:
             is_total = sums.adds_up(row, [0], surely=True)
         else:
@@ -150,6 +152,9 @@ class _Sums:
             self._agrees(row, [sums[end] - sums[row + 1] for sums in self._running], end - row, surely=True)
             for end in ends
         )
+
+    def is_blank(self, row: int) -> bool:
+        return not any(column[row] for column in self._written)
 
     def is_mean(self, row: int) -> bool:
         self._reach(row)

@@ -84,6 +84,8 @@ def compare(before: str, after: str, before_places: Places = (), after_places: P
         real = [gap for gap in without_layout(a, b, found_there) if not renumbering.explains(gap)]
         changes += _by_sentence(a, b, tidied(a, b, real, stretch))
     changes += _shifted_cells(a, b, same)
+    if not (pages_a or pages_b):  # A PDF's reader joins the words that line ends cut, and cannot know their hyphens.
+        changes += _by_sentence(a, b, list(_hyphens(a, b, sorted(matches))))
     changes.sort(key=lambda change: (change.after.start, change.kind != "moved", change.before.start))
     headers = [line for line in a.headers if line not in after], [line for line in b.headers if line not in before]
     return Comparison(changes, True, renumbering.count, [Extent(*span) for span in renumbering.left_behind()], headers)
@@ -128,6 +130,14 @@ def _shifted_cells(a: Wording, b: Wording, twins: list[Match]) -> Iterator[Chang
                 was, now = ([not cell.strip() for cell in w.text[x:y].split("|")] for w, (x, y) in ((a, old), (b, new)))
                 if was != now and sorted(was) == sorted(now):
                     yield Change("changed", Extent(*old), Extent(*new), [(Extent(*old), Extent(*new))])
+
+
+def _hyphens(a: Wording, b: Wording, matches: list[Match]) -> Iterator[Gap]:
+    """Words that gained or lost a hyphen where no line ends, as "re-sign" and "resign"."""
+    for i, j, size in matches:
+        for n, (old, new) in enumerate(zip(a.tokens[i : i + size], b.tokens[j : j + size], strict=True)):
+            if old != new and (old + new).replace("-", "").isalpha() and old.count("-") != new.count("-"):
+                yield Gap(i + n, i + n + 1, j + n, j + n + 1)
 
 
 def _are_related(matches: list[Match], length_a: int, length_b: int) -> bool:

@@ -64,14 +64,14 @@ class Wording:
 
         parts = _TOKEN.split(_without(text, self._set_aside))
         offsets = list(accumulate(map(len, parts)))
-        self.starts, self.ends, self._tokens = offsets[:-1:2], offsets[1::2], parts[1::2]
-        self.keys = list(map(vocabulary.__getitem__, self._tokens))
+        self.starts, self.ends, self.tokens = offsets[:-1:2], offsets[1::2], parts[1::2]
+        self.keys = list(map(vocabulary.__getitem__, self.tokens))
 
         turns = {self.token_at(offset) for offset in [*page_starts, *(start for start, _ in pages)]}
-        turns = {n for n in turns if n and self._tokens[n - 1] != "."}  # A page can end in mid-sentence.
+        turns = {n for n in turns if n and self.tokens[n - 1] != "."}  # A page can end in mid-sentence.
         blocks = {self.token_at(found.end()) for found in _BLOCK.finditer(text)} - turns
         opened = {self.token_at(marker.opening) for marker in self.markers if not marker.clause}
-        cuts = {n for n in blocks if n < len(self.keys) and not self._tokens[n][0].islower()}
+        cuts = {n for n in blocks if n < len(self.keys) and not self.tokens[n][0].islower()}
         # A short heading stays with its first sentence, or it could be paired with its namesake on another clause.
         self._ends = set(self._sentence_ends())
         ends = {n for n in self._ends if opened.isdisjoint(range(n - 4, n))}
@@ -108,7 +108,7 @@ class Wording:
         """
         start, end = self._around(first, last)
         aside = self._pieces(start, end)
-        spans = list(zip(self.starts[first:last], self.ends[first:last], self._tokens[first:last], strict=True))
+        spans = list(zip(self.starts[first:last], self.ends[first:last], self.tokens[first:last], strict=True))
         spans += [(*found.span(), found[0]) for piece in aside for found in _TOKEN.finditer(self.text, *piece)]
         spans.sort()
         words = [plain_form(token) + " " for _, _, token in spans]
@@ -131,7 +131,7 @@ class Wording:
 
     def _sentence_ends(self) -> Iterator[int]:
         stops = {self._vocabulary[stop] for stop in _STOPS}
-        tokens, size = self._tokens, len(self._tokens)
+        tokens, size = self.tokens, len(self.tokens)
         for n in [n for n, key in enumerate(self.keys) if key in stops]:
             end = n + 1
             while end < size and tokens[end] in "\"'”’)」）" and self.starts[end] == self.ends[end - 1]:
