@@ -142,7 +142,7 @@ def test_a_folder_or_pattern_gives_its_files_and_none_from_outside(folder, name)
     (folder / ".env").write_text(SECRET)
     result = call("run", {"goal": "Halvern contract and vault code?", "files": [name]}, [folder])
     assert [source["name"] for source in result.structured_content["ledger"]["sources"]] == ["report.md"]
-    assert "7391" not in result.model_dump_json()
+    assert SECRET not in result.model_dump_json()
 
 
 @pytest.mark.parametrize(

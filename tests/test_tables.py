@@ -324,3 +324,29 @@ def test_a_total_whose_formula_was_never_computed_is_no_row_of_data():
 def test_values_that_differ_only_in_case_are_pointed_out():
     assert '"East", "east"' in column("East", "West", "east").doubts[0]
     assert column("East", "West", "East").doubts == []
+
+
+@pytest.mark.parametrize(
+    ("cells", "values", "unit"),
+    [
+        (["7 kg", "12kg"], ["7", "12"], "kg"),
+        (["1 day", "12 days"], ["1", "12"], "day"),
+        (["7千克", "12千克"], ["7", "12"], "千克"),
+        (["7mm", "12mm"], ["7", "12"], "mm"),
+        (["Dec 2023", "2024年1月"], ["2023-12-01", "2024-01-01"], ""),
+    ],
+)
+def test_measures_and_months_are_ordered_by_value_and_not_as_text(cells, values, unit):
+    found = column(*cells)
+    assert (found.values, found.unit, found.doubts) == (values, unit, [])
+
+
+def test_a_row_of_units_under_the_header_is_no_row_of_data():
+    found = table(("Item", "Cost", "Weight"), ("", "$", "(kg)"), ("Bolt", 4, 1), ("Nut", 5, 2))
+    assert len(found) == 2 and found.notes == ["Units: Cost in $, Weight in (kg)."]
+
+
+def test_a_total_by_another_name_is_pointed_out():
+    rows = [("Land", "People"), ("World", 67), ("Peru", 10), ("Chad", 22), ("Laos", 35)]
+    assert '"World" equals the sum' in table(*rows).doubts[0]
+    assert table(*rows, ("Fiji", 1)).doubts == []

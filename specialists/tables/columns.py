@@ -23,7 +23,7 @@ class Column:
     type: str  # in SQL
     values: list[str]  # as SQL reads them, with NULL as ""
     written: list[str]
-    unit: str = ""  # "%" or a currency
+    unit: str = ""  # "%", a currency or a measure
     doubts: list[str] = field(default_factory=list)  # what anyone who uses the column must be told
 
     @property

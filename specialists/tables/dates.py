@@ -17,6 +17,8 @@ _LAYOUTS = [
         r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4}|(?<=\d\d\.\d\d\.)\d\d)",
         rf"(?P<day>\d\d?)(?:st|nd|rd|th)?[- ](?P<name>[a-z]{{3,9}})\.?,?[- ]{_YEAR}",
         r"(?P<name>[a-z]{3,9})\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>\d{4})",
+        rf"(?P<name>{'|'.join(_MONTH_NUMBERS)})\.?,?[- ](?P<year>\d{{4}})",
+        r"(?P<year>\d{4}) ?年 ?(?P<month>\d\d?) ?月",
     )
 ]
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?: \d\d:\d\d:\d\d)?", re.A)
@@ -69,7 +71,7 @@ def _moment(cell: str, parts: dict[str, str] | None, day_first: bool) -> str:
             if month > 12 or (day <= 12 and not day_first):
                 day, month = month, day
         else:
-            day, month = int(parts["day"]), int(parts.get("month") or _MONTH_NUMBERS[parts["name"].lower()])
+            day, month = int(parts.get("day", 1)), int(parts.get("month") or _MONTH_NUMBERS[parts["name"].lower()])
         year, hour = int(parts["year"]), int(parts["hour"] or 0)
         if len(parts["year"]) == 2:
             year += 2000 if year < 69 else 1900  # as POSIX has it

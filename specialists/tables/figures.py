@@ -11,10 +11,14 @@ from decimal import Decimal
 _POWERS = {"k": 3, "thousand": 3, "千": 3, "万": 4, "m": 6, "mn": 6, "million": 6, "百万": 6, "千万": 7, "亿": 8}
 _POWERS |= {"b": 9, "bn": 9, "billion": 9, "trillion": 12, "万亿": 12}
 _CURRENCY = r"[A-Z]{0,2}[$€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CNY|RMB|CAD|AUD|HKD|SGD|INR|SEK|NOK|DKK|kr\.?|zł|[美欧日港]?元"
+_MEASURE = (
+    r"k?g|lbs?|tons?|tonnes?|[kcm]m|ml|kWh|hrs?|hours?|mins?|days?|pcs|units?|公斤|千克|公里|小时|[吨克米天件个台人]"
+)
+UNIT = rf"%|{_CURRENCY}|{_MEASURE}"
 _SHAPE = re.compile(
     rf"""(?P<before>[-+( ]*+(?P<sign_before>{_CURRENCY})?[-+( ]*+)
     (?P<digits>[.,]?9(?:[9., ']*9)?)(?P<exponent>[eE][-+]?9{{1,2}})?
-    (?P<after>[) ]*+(?P<scale>(?i:{"|".join(_POWERS)}))?[ ]?(?P<sign_after>%|{_CURRENCY})?[-) ]*+)(?:\^9+)?""",
+    (?P<after>[) ]*+(?P<scale>(?i:{"|".join(_POWERS)}))??[ ]?(?P<sign_after>{UNIT})?[-) ]*+)(?:\^9+)?""",
     re.VERBOSE,
 )
 _WITH_POINT = re.compile(r"(?:9*|9{1,3}(?:[, ']999)+|99?(?:,99)+,999)(?:\.9+)?")
@@ -49,7 +53,7 @@ def _form(shape: str) -> _Form | None:
         marks,
         negative="-" in around or "(" in around,
         power=_POWERS.get((found["scale"] or "").lower(), 0),
-        unit=found["sign_after"] or found["sign_before"] or "",
+        unit=(found["sign_after"] or found["sign_before"] or "").removesuffix("s"),
     )
 
 

@@ -8,7 +8,7 @@ from itertools import compress, count, pairwise
 from ...core.places import Places, stretches
 from .columns import DASHES, TEXT, Column, type_columns
 from .dates import is_date
-from .figures import is_figure
+from .figures import UNIT, is_figure
 from .grids import Grid, find_grids, title_above
 from .totals import find_totals
 
@@ -75,6 +75,10 @@ def _fill(table: Table, grid: Grid) -> None:
     else:
         header = [""] * len(header)
         table.doubts.append("The first row is counted as data, because it holds figures and no headings.")
+    if _opens_with_units(cells):
+        units = [f"{name} in {unit}" for name, (unit, *_) in zip(header, cells, strict=True) if unit not in DASHES]
+        table.notes.append(f"Units: {shortened(', '.join(units), 500)}.")
+        cells = [column[1:] for column in cells]
     if footnotes := _footnotes(cells):
         table.notes.append(f"Notes under the table: {shortened(' '.join(cells[0][-footnotes:]), 500)}")
         cells = [column[:-footnotes] for column in cells]
@@ -120,6 +124,11 @@ def _without_repeats(header: list[str], cells: list[list[str]]) -> list[list[str
         return cells
     is_data = [list(row) != header for row in zip(*cells, strict=True)]
     return [list(compress(column, is_data)) for column in cells]
+
+
+def _opens_with_units(cells: list[list[str]]) -> bool:
+    pairs = [column[:2] for column in cells if len(column) > 1 and column[0] not in DASHES]
+    return bool(pairs) and all(re.fullmatch(UNIT, unit.strip("()[]（）")) and is_figure(below) for unit, below in pairs)
 
 
 def _footnotes(cells: list[list[str]]) -> int:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
+from math import isclose
 
 _ENGLISH = r"(?:grand |sub-? ?)?totals?|sum|summe|gesamt"
 _CHINESE = r"[合总小共總] ?[计計]|总和|汇总|总额"
@@ -13,6 +14,7 @@ _ALSO_A_NAME = re.compile(r"(?i)total|sum|汇总")
 _STATISTIC = re.compile(r"(?i)(?:average|avg|mean|平均值?)\W*")
 _HINTS = ("total", "sum", "gesamt", "计", "計", "总", "average", "avg", "mean", "平均")
 _AS_DATA = 'The row "{}" is counted as data, because other rows do not add up to it.'
+_SUSPECT = 'The row "{}" equals the sum of all the others. It is counted as data, so leave it out if it is a total.'
 _TRIAL = 100
 _NEAR = 24  # how many rows, and how many earlier totals, back a total's first row is looked for
 
@@ -33,7 +35,7 @@ def find_totals(labels: Sequence[list[str]], numbers: Sequence[list[str]]) -> tu
     if labels and last > 2 and not any(column[last] for column in labels):
         candidates[last] = ""
     if not candidates:
-        return {}, []
+        return {}, [_SUSPECT.format(labels[0][row]) for row in (0, last) if labels and _is_sum_of_rest(numbers, row)]
     # A label that keeps coming back is judged once, by its first rows, so that no coincidence decides a row.
     trial = dict(sorted(candidates.items())[:_TRIAL])
     totals, doubts = _judge(trial, labels, _Sums(numbers), {})
@@ -47,6 +49,13 @@ def find_totals(labels: Sequence[list[str]], numbers: Sequence[list[str]]) -> tu
         totals, doubts = _judge(candidates, labels, _Sums(numbers), verdicts)
         doubts += [_AS_DATA.format(label) for label in verdicts if not verdicts[label] and _ALONE.fullmatch(label)]
     return totals, list(dict.fromkeys(doubts))[:3]
+
+
+def _is_sum_of_rest(numbers: Sequence[list[str]], row: int) -> bool:
+    """As a total is that goes by another name, such as "World" or "All"."""
+    stated = [column for column in numbers if float(column[row] or 0)]
+    halves = (isclose(2 * float(column[row]), sum(map(float, filter(None, column)))) for column in stated)
+    return len(numbers[0]) > 3 and bool(stated) and all(halves)
 
 
 def _judge(
