@@ -106,7 +106,7 @@ class Benchmark:
             seconds = dict.fromkeys(reducers, 0.0)
             for doc, objective in first.items():
                 for name, reducer in reducers.items():
-                    tokens._remembered.cache_clear()
+                    tokens._COUNTS.clear()
                     text = docs[doc] + "\n"  # a text that the other sections have not left in a peer's cache
                     started = time.process_time()
                     reducer(text, objective=objective, budget=2000)

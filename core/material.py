@@ -3,6 +3,7 @@
 import json
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import groupby, pairwise
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
@@ -132,10 +133,14 @@ class Material(str):
 
     def locate(self, ranges: Iterable[Range] | None = None) -> list[Span]:
         """Where ranges of this text, or all of it, lie in the stored sources."""
-        found = (
-            origin.span for each in ([(0, len(self))] if ranges is None else ranges) for origin in self.within(*each)
-        )
-        return merged(span for span in found if span.source)
+        if ranges is None:
+            return list(self._spans)
+        return merged(origin.span for each in ranges for origin in self.within(*each) if origin.span.source)
+
+    @cached_property
+    def _spans(self) -> list[Span]:
+        """Asked for several times a step, and a table has thousands of origins."""
+        return self.locate([(0, len(self))])
 
     def files(self) -> list["Material"]:
         """The text cut wherever another source begins."""

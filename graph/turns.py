@@ -64,7 +64,7 @@ class Turns:
             if archive.info() is None:
                 archive.store.batch([archive.listing(status="failed")])  # until intake has opened the turn
             inputs = _inputs(goal, attached, plan, form) | (state or {})
-            return self._invoke(self.graph, inputs, thread, given, Unsaved(form, admit))
+            return self._invoke(self.graph, inputs, thread, given, Unsaved(form, admit, archive))
 
     def plan(
         self,

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Literal, cast
 
-from langchain_core.runnables import RunnableConfig, RunnableLambda
+from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import get_runtime
 from langgraph.types import Send
@@ -59,9 +59,9 @@ def wire(services: Services, registry: AgentRegistry) -> StateGraph[Any, Any, An
         extended(State), services.context_schema, input_schema=extended(Input), output_schema=extended(Output)
     )
     most = services.settings.concurrent_runs
-    graph.add_node("intake", _node(lambda state, config: intake(services, state, get_runtime(), config), most))
+    graph.add_node("intake", _Node(lambda state, config: intake(services, state, get_runtime(), config), most))
     for node in (planner, gate, summarizer, executor, finalize):
-        graph.add_node(node.__name__, _node(in_turn(node), most))
+        graph.add_node(node.__name__, _Node(in_turn(node), most))
 
     graph.add_conditional_edges(START, at_start)
     graph.add_edge("intake", "planner")
@@ -73,10 +73,17 @@ def wire(services: Services, registry: AgentRegistry) -> StateGraph[Any, Any, An
     return graph
 
 
-def _node(work: Callable[[State, RunnableConfig], Update], most: int) -> RunnableLambda[Any, Update]:
-    """A node is written once. For async callers it gets a thread, since LangGraph's few would all wait on models."""
+class _Node(Runnable[Any, Update]):
+    """A node is written once. For async callers it gets a thread, since LangGraph's few would all wait on models.
 
-    async def on_a_thread(state: State, config: RunnableConfig) -> Update:
-        return await from_async(lambda: work(state, config), most=most)
+    `RunnableLambda` would do the same, but reads its function's signature and opens a run of its own at every call.
+    """
 
-    return RunnableLambda(work, on_a_thread)
+    def __init__(self, work: Callable[[State, RunnableConfig], Update], most: int) -> None:
+        self._work, self._most = work, most
+
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **_: Any) -> Update:
+        return self._work(input, config or {})
+
+    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **_: Any) -> Update:
+        return await from_async(lambda: self.invoke(input, config), most=self._most)

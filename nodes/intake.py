@@ -56,7 +56,7 @@ def opened(
 ) -> tuple[Turn, dict[str, Any]]:
     """The new turn, and the fields of the state that describe it."""
     options, info = _options(services, runtime.context), archive.info()
-    foreign = (archive.space / "foreign").all() if info else {}
+    foreign = (archive.space / "foreign").all() if info and state["messages"] else {}
     messages: list[BaseMessage] = [message for message in state["messages"] if digest(str(message.id)) not in foreign]
     # A client may send its system prompt with every turn, and those never leave the window.
     prompts = {message.text: message for message in reversed(messages) if isinstance(message, SystemMessage)}

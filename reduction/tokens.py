@@ -1,6 +1,7 @@
 """Token counts from the bundled tiktoken tables."""
 
 import gzip
+import os
 import re
 import threading
 from binascii import a2b_base64
@@ -27,7 +28,9 @@ _SLICE = 50_000
 # Both patterns start a new piece here: after a letter or digit, at a space or at punctuation other than an apostrophe.
 _SEAM = re.compile(r'[^\W_][ \n,.;:"，。]')
 _loading = threading.Lock()
-_REMEMBERED_LENGTH = 5_000
+_SHORT = 5_000  # characters
+_COUNTS: LRUCache[tuple[str, int, int], int] = LRUCache(256)  # of long texts, by hash, so that none is held
+_counting = threading.Lock()
 
 MAX_CHARACTERS = 50_000_000
 
@@ -35,12 +38,16 @@ MAX_CHARACTERS = 50_000_000
 @lru_cache(64)
 def encoding_for(model: str) -> tiktoken.Encoding:
     """The model's tokenizer, or o200k_base when its table is unknown or not bundled."""
+    with _loading:
+        return _load(_table_for(model))
+
+
+def _table_for(model: str) -> str:
     try:
         name = tiktoken.encoding_name_for_model(model.removeprefix("openai:").removeprefix("openai/"))
     except KeyError:
         name = ""
-    with _loading:
-        return _load(name if name in _PATTERNS else "o200k_base")
+    return name if name in _PATTERNS else "o200k_base"
 
 
 @cache
@@ -63,20 +70,36 @@ def _slices(text: str, length: int = _SLICE) -> Iterator[str]:
 
 def count_tokens(text: str, model: str = MAIN_MODEL) -> int:
     """How many tokens `model` reads for `text`. Special tokens such as `<|endoftext|>` count as ordinary text."""
-    encoding = encoding_for(model)
-    if len(text) < _REMEMBERED_LENGTH:
-        return len(encoding.encode_ordinary(text))
+    return (_count_short if len(text) < _SHORT else _count_long)(text, encoding_for(model))
+
+
+def remember_count(text: str, tokens: int) -> None:
+    """Take a count for the default model that was stored with the text, so that it is not made again."""
+    with _counting:
+        _COUNTS[_table_for(MAIN_MODEL), len(text), hash(text)] = tokens
+
+
+@lru_cache(512)
+def _count_short(text: str, encoding: tiktoken.Encoding) -> int:
+    return len(encoding.encode_ordinary(text))
+
+
+@cached(_COUNTS, key=lambda text, encoding: (encoding.name, len(text), hash(text)), lock=_counting)
+def _count_long(text: str, encoding: tiktoken.Encoding) -> int:
     # A text is counted again inside a prompt, whose own words touch only its first and last paragraphs.
     start, end = text.find(".\n\n"), text.rfind(".\n\n")
     if 0 < start < end and _SEAM.match(text, start - 1) and _SEAM.match(text, end - 1):
-        return sum(_remembered(part, encoding) for part in (text[:start], text[start:end], text[end:]))
-    return _remembered(text, encoding)
+        return sum(_count_long(part, encoding) for part in (text[:start], text[start:end], text[end:]))
 
+    def count(piece: str) -> int:
+        return len(encoding.encode_ordinary(piece))
 
-@cached(LRUCache(256), key=lambda text, encoding: (encoding.name, len(text), hash(text)), lock=threading.Lock())
-def _remembered(text: str, encoding: tiktoken.Encoding) -> int:
-    """A long text is usually counted and then reduced. Its count is kept by its hash, so that no text is held."""
-    return sum(len(encoding.encode_ordinary(piece)) for piece in _slices(text))
+    if len(text) < 4 * _SLICE:
+        return sum(map(count, _slices(text)))
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:  # tiktoken lets go of the GIL
+        return sum(pool.map(count, _slices(text)))
 
 
 def fits(text: str, budget: int, model: str) -> bool:

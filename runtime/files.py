@@ -13,7 +13,7 @@ from ..readers import Document
 from ..readers.document import printable
 from ..readers.files import load
 from ..readers.folders import find
-from ..reduction.tokens import check_limits
+from ..reduction.tokens import check_limits, remember_count
 from ..storage.archive import Archive
 from ..storage.namespace import digest
 
@@ -25,6 +25,7 @@ class Reading:
     document: Document
     path: Path | None = None
     key: str = ""  # to store it under, if it is new
+    tokens: int | None = None  # if it is not
 
     @property
     def name(self) -> str:
@@ -67,6 +68,8 @@ class Attachments:
                     raise
                 self._unreadable.append(str(error))
                 continue
+            if read.tokens:
+                remember_count(document.text, read.tokens)
             if read.path and names[file.name] > 1:
                 document = replace(document, name=f"{read.path.absolute().parent.name}/{document.name}")
             self._documents.append((document, read.key))
@@ -86,5 +89,6 @@ def reading(path: Path, archive: Archive) -> Reading:
     except InputError as error:
         raise InputError(f"Cannot read {printable(str(path))}: {error}") from None
     key = digest(hashlib.sha256(data).hexdigest(), path.name, str((readers.VERSION, readers.can_recognise())))
-    known = archive.reading(key)
-    return Reading(known, path) if known else Reading(readers.read_bytes(data, str(path)), path, key)
+    if known := archive.reading(key):
+        return Reading(known[0], path, tokens=known[1])
+    return Reading(readers.read_bytes(data, str(path)), path, key)

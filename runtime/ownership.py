@@ -11,7 +11,7 @@ from ..state import State
 from ..storage.archive import Archive, not_yours, thread_index
 from ..storage.namespace import digest
 from .services import Services
-from .turn import given_options
+from .turn import Unsaved, given_options
 
 _UNIQUE_ID = 20  # characters
 
@@ -26,6 +26,10 @@ def own_archive(
     services: Services, state: State, runtime: Runtime[Any], config: RunnableConfig, user: str | None
 ) -> Archive:
     store, last = services.store(runtime), state.get("turn")
+    held = (config["configurable"].get("unsaved") or Unsaved()).archive
+    # A graph that a tool calls inherits the config, but not the thread.
+    if held and services.owns_threads and held.user == user and (not last or last["options"]["user"] == user):
+        return held
     thread = last["thread"] if last else _thread(services, state, config)
     listed = last["options"] if last else thread_index(store).get(digest(thread))
     archive = Archive(store, listed["user"] if listed else user, thread)

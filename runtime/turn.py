@@ -31,6 +31,7 @@ class Unsaved:
 
     form: Form | None = None  # the schema as it was given, which may be a class with validators
     admit: Admit | None = None  # limits that several runs share, in the place of `max_cost`
+    archive: Archive | None = None  # the thread's, found to be the caller's, with the new sources still in memory
 
 
 @dataclass

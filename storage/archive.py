@@ -14,7 +14,7 @@ from ..core.errors import AccessError
 from ..core.material import Material, storable
 from ..core.trace import Source, Status
 from ..readers import Document, plain_places
-from ..reduction.tokens import check_limits, count_tokens
+from ..reduction.tokens import check_limits, count_tokens, remember_count
 from .namespace import Namespace, digest, user_namespace
 
 _LONG = 8000  # characters of JSON
@@ -93,15 +93,19 @@ class Archive:
         ]
         if reading:
             read = {"name": document.name, "content": content, "places": document.places, "skipped": document.skipped}
-            writes += self._caching(reading, read)
+            writes += self._caching(reading, read | {"tokens": source.tokens})
         self.store.batch(writes if self.saves else [])
         self._texts[source.id], self._added[source.id] = _material(source, text, places), source
         return source
 
-    def reading(self, key: str) -> Document | None:
+    def reading(self, key: str) -> tuple[Document, int | None] | None:
+        """The document, and its tokens if they were stored with it."""
         read = self.cached(key)
-        text = read and (self._owner / "sources").get(read["content"])
-        return Document(read["name"], text, tuple(map(tuple, read["places"])), tuple(read["skipped"])) if text else None
+        if not (text := read and (self._owner / "sources").get(read["content"])):
+            return None
+        return Document(read["name"], text, tuple(map(tuple, read["places"])), tuple(read["skipped"])), read.get(
+            "tokens"
+        )
 
     def source(self, source_id: str) -> Source | None:
         if source_id in self._added:
@@ -190,6 +194,7 @@ def _text_key(value: Any) -> str | None:
 
 
 def _material(source: Source, text: str, places: list[tuple[int, str]]) -> Material:
+    remember_count(text, source.tokens)
     return Material.from_source(source.id, text, places, source.name, Document(source.name, "").labels[0][1])
 
 

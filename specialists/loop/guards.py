@@ -6,24 +6,17 @@ from typing import Any
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain.agents.middleware.types import ToolCallRequest
 from langchain_core.messages import AIMessage, ToolMessage, convert_to_messages
-from langchain_core.runnables import ensure_config
 from langchain_core.utils.function_calling import convert_to_openai_tool
-from langgraph.constants import TAG_NOSTREAM
 from langgraph.errors import GraphBubbleUp
 
 from ...core.control import control, within
 from ...core.errors import AccountError, CancelledError, CostError, ModelError, explain
 from ...core.trace import ToolUse
-from ...models.messages import compact, with_system
-from ...models.replies import RejectedError
-from ...models.request import Request
-from ...models.structured import Form
-from ...models.tries import Check
-from ...runtime.citing.review import CITED, CITED_SCHEMA, Review
+from ...models.messages import compact
 from ...runtime.recording import kept_spans
-from ...runtime.step import Step
 from ...runtime.turn import Turn
 from ...storage.namespace import digest
+from .asking import answer_schema, ask
 from .assignment import ASSIGNMENT
 from .bridge import sync_tool
 from .results import ToolResult, taken_in
@@ -47,7 +40,7 @@ class Outer(AgentMiddleware[Any, Any]):
             request.override(
                 model=turn.services.models.main(turn.settings).chat,
                 tools=[tool for tool in request.tools if not any(tool is other for other in idle)],
-                response_format=_schema(ASSIGNMENT.get().step),
+                response_format=answer_schema(ASSIGNMENT.get().step),
             )
         )
 
@@ -94,35 +87,10 @@ class Inner(AgentMiddleware[Any, Any]):
         model = turn.services.models.of(request.model)
         tools = {name: tool for tool in map(convert_to_openai_tool, request.tools) if turn.allows(name := _name(tool))}
         messages = convert_to_messages([*filter(None, [request.system_message]), *request.messages])
-        asked = Request(
-            with_system(messages, assignment.instructions),
-            assignment.task,
-            assignment.whole,
-            list(tools.values()),
-            settings=request.model_settings | ({"tool_choice": request.tool_choice} if request.tool_choice else {}),
-            past=turn.past,
-            quotes=[*assignment.quotes, *kept_spans(turn)],
-        )
-        review, form = assignment.review, _form(request.response_format, assignment.review)
-        reply = step.caller.call(
-            model,
-            form.asked_of(model, asked) if form else asked,
-            turn.settings.budget,
-            step.agent,
-            check=_check(form, review),
-            repairs=1 if review and not form else 2,
-            lenient=bool(review and not form),
-            shown=review.labels.so_far if review and not form else None,
-            is_answer=assignment.is_answer and not _is_hidden(),
-        )
-        assignment.written = reply.text
-        if form and not form.is_still_working(reply):
-            answer = form.answer_in(reply)
-            if review:  # a reply that was replayed has had no check
-                review.fields(form.written_in(reply))
-            return ModelResponse([AIMessage(compact(form.plain(answer)), id=reply.id)], answer)
+        settings = request.model_settings | ({"tool_choice": request.tool_choice} if request.tool_choice else {})
+        reply, answer = ask(assignment, model, messages, request.response_format, list(tools.values()), settings)
         reply.response_metadata[_NOT_OFFERED] = [call["name"] for call in reply.tool_calls if call["name"] not in tools]
-        return ModelResponse([reply])
+        return ModelResponse([reply], answer)
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: ToolHandler) -> ToolResult:
         turn = ASSIGNMENT.get().step.turn
@@ -141,41 +109,6 @@ def _check_role(turn: Turn, request: ToolCallRequest) -> None:
     for name in (request.tool_call["name"], *([request.tool.name] if request.tool else [])):
         if not turn.allows(name):
             raise _RefusedError(f"the role does not allow {name}")
-
-
-def _form(wanted: Any, review: Review | None) -> Form | None:
-    if wanted and review:
-        return Form(wanted, extra={CITED: CITED_SCHEMA}, clean=review.clean)
-    return Form(wanted) if wanted else None
-
-
-def _check(form: Form | None, review: Review | None) -> Check | None:
-    """An answer must have its form. For its figures and its labels it goes back once, and is then taken as it is."""
-    sent_back: list[str] = []
-
-    def check(reply: AIMessage) -> None:
-        if form:
-            form.answer_in(reply)
-        if review and form:
-            review.fields(form.written_in(reply))
-        elif review:
-            review.text(reply.text)
-        if review and review.problems and not sent_back:
-            sent_back.extend(list(dict.fromkeys(review.problems))[:5])
-            raise RejectedError(" ".join(sent_back))
-
-    return check if form or review else None
-
-
-def _schema(step: Step) -> Any:
-    """State holds only the JSON Schema. The caller's class, where it is at hand, brings its validators too."""
-    schema, form = step.turn.state["turn"]["schema"] if step.is_last else None, step.turn.unsaved.form
-    return form.wanted if schema and form and form.schema == schema else schema
-
-
-def _is_hidden() -> bool:
-    """Whether middleware that checks the reply, as `PIIMiddleware` does, has asked that it not be streamed."""
-    return TAG_NOSTREAM in getattr(ensure_config().get("callbacks"), "inheritable_tags", ())
 
 
 def _name(tool: dict[str, Any]) -> str:
