@@ -29,7 +29,8 @@ for group in (records.threads, records.profile, libraries.knowledge, libraries.b
 def main() -> None:
     # Collecting among LangGraph's modules, while they load and again at the exit, takes a seventh of a short run.
     gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    atexit.register(_free_nothing)
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]  # httpx's own command line, which is optional
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
@@ -43,3 +44,12 @@ def main() -> None:
             with suppress(OSError):
                 sys.stdout.close()
         sys.exit(2 if isinstance(error, InputError) else 1)
+
+
+def _free_nothing() -> None:
+    """Freeing the tokenizers' tables piece by piece takes a tenth of a short run. A frozen cycle is never freed."""
+    held: list[object] = [
+        dict(vars(module)) for name, module in sys.modules.copy().items() if "engine.reduction." in name
+    ]
+    held.append(held)
+    gc.freeze()

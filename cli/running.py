@@ -102,9 +102,11 @@ def _run(goal: str, arguments: dict[str, Any], settings: dict[str, Any], progres
 
     files = read_ahead(arguments["files"], settings)
     from ..engine import Engine
+    from ..reduction import count_tokens
 
     with Engine(**settings) as engine:
         progress.thread = engine.settings.thread_name()
+        count_tokens(goal)  # so that the tokenizer too loads while the files are read
         arguments["files"] = files()
         return engine.run(goal, thread=progress.thread, on_event=progress, **arguments)
 

@@ -2,9 +2,8 @@
 
 import re
 from functools import cached_property
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import Runnable
 
 from ..core.settings import name_of
@@ -13,6 +12,9 @@ from .faults import Feature
 from .names import OPENAI_NAME, provider_of
 from .request import Request
 
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+
 # By a call's purpose, the first that the model offers. Notes are copied out, while a plan or a query takes thought.
 _EFFORTS = {"summarizer": ("none", "minimal", "low"), "planner": ("low", "minimal"), "Analyst": ("low",)}
 _THINKING = ("reasoning_effort", "reasoning", "thinking", "thinking_budget", "thinking_level", "thinking_config")
@@ -20,7 +22,7 @@ _OPENAI_FAMILY = ("openai", "azure_openai", "deepseek")
 _VERSION = re.compile(r"gpt-(\d(?:\.\d+)?)(?!\d)")
 
 
-def without_retries(chat: BaseChatModel) -> BaseChatModel:
+def without_retries(chat: "BaseChatModel") -> "BaseChatModel":
     """A client would retry unseen by the ledger, after the run was stopped, and when the quota is spent."""
     client: Any = chat
     if provider_of(chat) in _OPENAI_FAMILY and client.root_client and client.root_client.max_retries:
@@ -36,13 +38,15 @@ def without_retries(chat: BaseChatModel) -> BaseChatModel:
     return copy
 
 
-def is_openai(chat: BaseChatModel) -> bool:
+def is_openai(chat: "BaseChatModel") -> bool:
     """Whether the model is OpenAI's, wherever it is served. An Azure deployment may have any name."""
     return provider_of(chat) == "azure_openai" or bool(OPENAI_NAME.match(name_of(chat)))
 
 
-def way_to_ask(chat: BaseChatModel, has_tools: bool, by_tool: bool) -> Literal["format", "tool", "words"]:
+def way_to_ask(chat: "BaseChatModel", has_tools: bool, by_tool: bool) -> Literal["format", "tool", "words"]:
     """How a model is asked for an answer in a schema."""
+    from langchain_core.language_models import BaseChatModel
+
     provider = provider_of(chat)
     if type(chat).bind_tools is BaseChatModel.bind_tools:
         return "words"
@@ -52,19 +56,19 @@ def way_to_ask(chat: BaseChatModel, has_tools: bool, by_tool: bool) -> Literal["
     return "words" if name_of(chat).startswith("deepseek-") or (has_tools and not is_openai(chat)) else "format"
 
 
-def takes_forced_choice(chat: BaseChatModel) -> bool:
+def takes_forced_choice(chat: "BaseChatModel") -> bool:
     thinks = (getattr(chat, "thinking", None) or {}).get("type") in ("enabled", "adaptive")
     return not thinks and (chat.profile or {}).get("tool_choice") is not False
 
 
-def own_reply_limit(chat: BaseChatModel, request: Request) -> int | None:
+def own_reply_limit(chat: "BaseChatModel", request: Request) -> int | None:
     """The limit that the caller has set. Anthropic's client fills in the most that the model can write."""
     limits = (place.get(name) for place in _places(chat, request) for name in REPLY_LIMITS)
     most = (chat.profile or {}).get("max_output_tokens")
     return next((limit for limit in limits if isinstance(limit, int) and limit > 0 and limit != most), None)
 
 
-def effort(chat: BaseChatModel, request: Request, purpose: str, setting: str | None) -> str | None:
+def effort(chat: "BaseChatModel", request: Request, purpose: str, setting: str | None) -> str | None:
     """The reasoning effort to ask for. `None` leaves it to the caller's model object, or to the provider."""
     levels = (chat.profile or {}).get("reasoning_effort_levels") or ()
     names = (*_THINKING, "effort", "enable_thinking")
@@ -73,18 +77,18 @@ def effort(chat: BaseChatModel, request: Request, purpose: str, setting: str | N
     return setting or next((level for level in _EFFORTS.get(purpose, ()) if level in levels), None)
 
 
-def needs_responses(chat: BaseChatModel, request: Request) -> bool:
+def needs_responses(chat: "BaseChatModel", request: Request) -> bool:
     """From 5.6 on, OpenAI takes tools on Chat Completions only from a model that does not reason."""
     version = _VERSION.match(name_of(chat))
     return bool(request.tools and version and float(version[1]) >= 5.6)
 
 
-def is_set_on_responses(chat: BaseChatModel) -> bool:
+def is_set_on_responses(chat: "BaseChatModel") -> bool:
     return any(getattr(chat, name, None) for name in ("use_responses_api", "reasoning", "use_previous_response_id"))
 
 
 def bound(
-    chat: BaseChatModel, request: Request, reply_tokens: int, effort: str | None, streams: bool, refuses: set[Feature]
+    chat: "BaseChatModel", request: Request, reply_tokens: int, effort: str | None, streams: bool, refuses: set[Feature]
 ) -> tuple[Runnable[Any, Any], Completions | None]:
     """The client, set up for the request, and the stand-in that it calls for Chat Completions."""
     settings = _without_limits(request.settings) | ({"reasoning_effort": effort} if effort else {})
@@ -133,13 +137,13 @@ def _for_openai(chat: Any, request: Request, settings: dict[str, Any], refuses: 
     return update
 
 
-def _limit_name(chat: BaseChatModel, refuses: set[Feature]) -> str:
+def _limit_name(chat: "BaseChatModel", refuses: set[Feature]) -> str:
     """Compatible servers may ignore OpenAI's new name, and some refuse both names at once."""
     is_new = "max_completion_tokens" not in refuses if is_openai(chat) else "max_tokens" in refuses
     return "max_completion_tokens" if is_new else "max_tokens"
 
 
-def _places(chat: BaseChatModel, request: Request) -> list[dict[str, Any]]:
+def _places(chat: "BaseChatModel", request: Request) -> list[dict[str, Any]]:
     """Wherever a caller may have put a setting, the strongest first."""
     own = vars(chat)
     places = (request.settings, request.settings.get("extra_body"), own.get("extra_body"), own.get("model_kwargs"))

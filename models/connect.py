@@ -3,10 +3,9 @@
 import os
 import threading
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dotenv import dotenv_values
-from langchain_core.language_models import BaseChatModel
 
 from ..core.defaults import MAIN_MODEL, SUMMARIZER_MODEL
 from ..core.errors import AccountError, InputError, explain
@@ -16,10 +15,13 @@ from .endpoint import endpoint, key_variable
 from .model import Habits, Model
 from .names import divided, is_retired, provider_of
 
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+
 
 class Models:
     def __init__(
-        self, settings: Settings, main: BaseChatModel | None = None, summarizer: BaseChatModel | None = None
+        self, settings: Settings, main: "BaseChatModel | None" = None, summarizer: "BaseChatModel | None" = None
     ) -> None:
         self._settings, self._main, self._summarizer = settings, main, summarizer
         self._lock = threading.RLock()
@@ -57,7 +59,7 @@ class Models:
         are_others = all(divided(name)[0] for name in names) and provider_of(self.main(options).chat) != "openai"
         return None if are_others and self._settings.base_url == _variable("OPENAI_BASE_URL") else self._settings.server
 
-    def of(self, chat: BaseChatModel, name: str | None = None) -> Model:
+    def of(self, chat: "BaseChatModel", name: str | None = None) -> Model:
         """The name says whose model it is, so that a run which saves it cannot resume with another provider."""
         with self._lock:
             if id(chat) not in self._known:
@@ -69,7 +71,7 @@ class Models:
                 self._known[id(chat)] = Model(chat, name, habits, without_retries(chat))
             return self._known[id(chat)]
 
-    def _resolve(self, name: str | None, given: BaseChatModel | None, options: Options) -> Model | None:
+    def _resolve(self, name: str | None, given: "BaseChatModel | None", options: Options) -> Model | None:
         if given is not None and name in (None, name_of(given), self.of(given).name):
             return self.of(given).for_user(options.user)
         return self._named(name, options) if name else None
@@ -97,7 +99,7 @@ class Models:
         )
         return self.of(chat, name)
 
-    def _own_client(self, provider: str, name: str, at_base_url: bool) -> BaseChatModel | None:
+    def _own_client(self, provider: str, name: str, at_base_url: bool) -> "BaseChatModel | None":
         """The maker's client, with the maker's key. `None` when the name's first part is no provider."""
         from langchain.chat_models import init_chat_model
 
@@ -133,7 +135,7 @@ def _variable(name: str) -> str | None:
     return os.environ.get(name) or dotenv_values(".env", encoding="utf-8-sig").get(name)
 
 
-def summarizer_budget(options: Options, summarizer: BaseChatModel, main: BaseChatModel) -> int:
+def summarizer_budget(options: Options, summarizer: "BaseChatModel", main: "BaseChatModel") -> int:
     """The main model keeps its own budget when it summarizes."""
     is_main = name_of(summarizer) == name_of(main)
     return min(options.budget, options.summarizer_budget) if is_main else options.summarizer_budget

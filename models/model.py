@@ -6,14 +6,16 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-
-from langchain_core.language_models import BaseChatModel
+from typing import TYPE_CHECKING
 
 from ..core.errors import BudgetError, WindowError
 from ..reduction import count_tokens
 from .faults import Feature
 from .messages import is_plain, text_size
 from .request import Request
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
 
 _TELLING = 300  # tokens: in a shorter request, the chat template's own tokens would distort the ratio
 _SMALLEST_WINDOW = 500
@@ -75,10 +77,10 @@ class Habits:
 
 @dataclass(frozen=True)
 class Model:
-    chat: BaseChatModel
+    chat: "BaseChatModel"
     name: str
     habits: Habits = field(default_factory=Habits)
-    client: BaseChatModel | None = None  # the copy of `chat` that we call
+    client: "BaseChatModel | None" = None  # the copy of `chat` that we call
     user: str | None = None
 
     def for_user(self, user: str | None) -> "Model":
