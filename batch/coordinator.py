@@ -63,8 +63,9 @@ def run_batch(
         setup: Setup = pool.submit("describe").result()
         job = Job("", goal.strip(), plan, schema, setup.models, setup.max_cost, requests_per_minute, tokens_per_minute)
         if not setup.is_ready:
+            extracts = "" if schema else " For extracts alone, pass --strategy extract."
             where = " on the workers" if scheduler else ""
-            raise InputError(f"There is no model{where}. {HOW_TO_CONNECT} For extracts alone, pass --strategy extract.")
+            raise InputError(f"There is no model{where}. {HOW_TO_CONNECT}{extracts}")
         if scheduler and job.has_limits and not setup.shares_database:
             raise InputError("Workers share limits through a database. Set CONTEXT_ENGINE_DATABASE_URL on each.")
         asked = {"goal": fingerprint(job.goal), "plan": fingerprint(plan), "schema": fingerprint(schema)}

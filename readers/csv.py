@@ -8,7 +8,7 @@ from collections import Counter
 from ..core.errors import InputError
 from . import limits
 from .document import Content
-from .table import CELL, ROW, packed_table
+from .table import CELL, ROW, packed_tables
 from .text import decode
 
 _FENCE = re.compile(r"```\w*\n")
@@ -22,8 +22,8 @@ def read_csv(data: bytes, usual: str = ",") -> Content:
     # The module's limit on a cell is 128 KB, and can only be raised for the whole process.
     csv.field_size_limit(max(csv.field_size_limit(), limits.FILE_BYTES))
     if hint := _EXCEL_HINT.match(text):
-        return Content(packed_table(_cells(text[hint.end() :], hint[1])))
-    return Content(packed_table(_cells(text, _separator(text[:65536], usual))))
+        return Content(packed_tables(_cells(text[hint.end() :], hint[1])))
+    return Content(packed_tables(_cells(text, _separator(text[:65536], usual))))
 
 
 def read_tsv(data: bytes) -> Content:

@@ -1,11 +1,11 @@
 """The one layout for the tables of every format: title lines, then a `| a | b |` line per row, header first."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from . import limits
-from .document import one_line
+from .document import one_line, paragraphs
 
 _FIGURE = re.compile(r"(?!(?:19|20)\d\d$)[-+(]?[$€£¥]?\d[\d.,]*[%)]?$")
 # A large table is handled as one string with these separators, which is many times as fast as a list of cells.
@@ -34,6 +34,31 @@ def packed_table(cells: str) -> str:
         rows[:2] = [CELL.join(header)]
     body = ROW.join(rows).replace("|", "\\|").replace(CELL, " | ").replace(ROW, " |\n| ")
     return "\n".join([*titles, f"| {body} |"])
+
+
+def packed_tables(cells: str) -> str:
+    """The same for a sheet, which may hold one table under another."""
+    return paragraphs(packed_table(ROW.join(part)) for part in _parts(cells.split(ROW)))
+
+
+def _parts(rows: list[str]) -> Iterator[list[str]]:
+    """Split where figures are followed by an empty row and then by a new header, or a title and one."""
+
+    def wide(among: range) -> int | None:
+        return next((n for n in among if sum(map(bool, rows[n].split(CELL))) > 1), None)
+
+    start = after = 0
+    header = wide(range(len(rows)))
+    for gap in [index for index, row in enumerate(rows) if not row.strip(CELL)]:
+        if gap < after:
+            continue
+        before, after = wide(range(gap - 1, start - 1, -1)), wide(range(gap + 1, len(rows))) or len(rows)
+        if before is not None and after < len(rows):
+            goes_on = rows[after] == rows[header or 0] and not any(row.strip(CELL) for row in rows[gap:after])
+            if has_figures(rows[before].split(CELL)) and not has_figures(rows[after].split(CELL)) and not goes_on:
+                yield rows[start:gap]
+                start, header = gap, after
+    yield rows[start:]
 
 
 def row_line(cells: Iterable[str]) -> str:

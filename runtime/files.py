@@ -54,6 +54,11 @@ class Attachments:
             else:
                 known = {file.absolute() for file in found if isinstance(file, Path)}
                 found += [path for path in paths if path.absolute() not in known]
+        if not needs_all:
+            paths = (file if isinstance(file, Path) else getattr(file, "path", None) for file in found)
+            found = list(
+                {path.resolve() if path else id(file): file for path, file in zip(paths, found, strict=True)}.values()
+            )
         names = Counter(file.name for file in found)
         for file in found:
             try:
@@ -71,7 +76,7 @@ class Attachments:
             if read.tokens:
                 remember_count(document.text, read.tokens)
             if read.path and names[file.name] > 1:
-                document = replace(document, name=f"{read.path.absolute().parent.name}/{document.name}")
+                document = replace(document, name=f"{read.path.resolve().parent.name}/{document.name}")
             self._documents.append((document, read.key))
         if self._unreadable and not self._documents:
             raise InputError(self._unreadable[0])
@@ -90,5 +95,5 @@ def reading(path: Path, archive: Archive) -> Reading:
         raise InputError(f"Cannot read {printable(str(path))}: {error}") from None
     key = digest(hashlib.sha256(data).hexdigest(), path.name, str((readers.VERSION, readers.can_recognise())))
     if known := archive.reading(key):
-        return Reading(known[0], path, tokens=known[1])
+        return Reading(replace(known[0], name=path.name), path, tokens=known[1])
     return Reading(readers.read_bytes(data, str(path)), path, key)

@@ -211,3 +211,12 @@ def test_a_part_cannot_drop_out_of_a_translation(engine, server):
         "Translate", files=[Document("r.txt", report(9000))], plan={"plan": steps("translate")["plan"][:1]}
     )
     assert FACT in result.output and "Traduit." in result.output and result.warnings
+
+
+def test_a_file_that_is_named_twice_counts_once_and_namesakes_keep_their_names(engine, tmp_path):
+    for folder in ("a", "b"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "r.txt").write_text(f"It is in {folder}.")
+    for _ in range(2):  # the second time, nothing is read again
+        result = engine.run("Tell", files=["a/r.txt", "b", "a/../a/r.txt"], plan="Writer")
+        assert [source.name for source in result.ledger.sources] == ["a/r.txt", "b/r.txt"]

@@ -273,3 +273,8 @@ def test_a_damaged_file_gives_clean_text_or_one_line_of_error(name):
     rng = random.Random(name)
     for _ in range(12):
         check_reading(damaged((FILES / name).read_bytes(), rng), name)
+
+
+def test_a_csv_file_may_hold_one_table_under_another():
+    text = read_bytes(b"id,qty\n1,3\n\n2,7\n\nid,qty\n3,1\n\nPeople\nname,land\nAcme,US\n", "two.csv").text
+    assert text.endswith("| 2 | 7 |\n| id | qty |\n| 3 | 1 |\n\nPeople\n| name | land |\n| Acme | US |")

@@ -70,7 +70,7 @@ _REVISION = re.compile(
 _WRITING = re.compile(r"\b(?:write|rewrite|draft|compose|translate|explain|e-?mail)\b|写|翻译|解释|起草", re.IGNORECASE)
 _RANK_OR_SUM = re.compile(
     r"\b(?:sum|add up|combined|average|the mean|median|(?:high|low|larg|small|bigg|great)est|(?:top|bottom) \w+|rank"
-    r"|m(?:ax|in)imum)\b|总和|之和|求和|平均|均值|中位数|最[高低大小多少]|排名|前[\d一二两三四五六七八九十]",
+    r"|m(?:ax|in)imum|most|least)\b|总和|之和|求和|平均|均值|中位数|最[高低大小多少]|排名|前[\d一二两三四五六七八九十]",
     re.IGNORECASE,
 )
 _MAY_BE_STATED = re.compile(r"\b(?:total|count|how many|number of)\b|[合总]计|总额|[一总]共|多少|几", re.IGNORECASE)
@@ -97,6 +97,8 @@ def plan_for(turn: Turn) -> list[dict[str, Any]]:
     if 2 in (len(new), len(turn.sources)) and _WHAT_CHANGED.search(turn.goal) and turn.allows("Comparer"):
         before, after = ("$$SOURCE_2$$", "$$SOURCE_1$$") if len(new) == 1 else ("$$SOURCE_1$$", "$$SOURCE_2$$")
         return [{"agent": "Comparer", "input": {"before": before, "after": after}}]
+    if len(new) > 2 and _WHAT_CHANGED.search(turn.goal):
+        turn.warn("To list the changes between versions, give two files, the older first.")
     if _is_for_the_analyst(turn):
         return [{"agent": "Analyst", "input": {"tables": new or "$$ALL_SOURCES$$", "question": "$$GOAL$$"}}]
     inputs = {"text_to_summarize": new or "$$ALL_SOURCES$$", "summary_objective": "$$GOAL$$"}

@@ -2,13 +2,13 @@
 
 import datetime
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from itertools import chain
 
 from .. import limits
 from ..document import Content, heading, paragraphs, tidy
-from ..table import CELL, ROW, has_figures, packed_table
+from ..table import CELL, ROW, packed_tables
 
 Rows = list[list[str]]
 
@@ -87,24 +87,5 @@ def sheet(name: str, rows: Rows, notes: Iterable[str] = ()) -> Content:
     """A sheet's tables, and then its comments and drawings."""
     # A shared string repeats, so a small file can hold a vast table.
     limits.check(sum(map(len, chain.from_iterable(rows))), limits.CHARACTERS, "characters")
-    tables = (packed_table(ROW.join(map(CELL.join, part))) for part in _tables(rows))
-    text = paragraphs([*tables, *notes])
+    text = paragraphs([packed_tables(ROW.join(map(CELL.join, rows))), *notes])
     return Content(text and tidy(paragraphs([heading(1, name), text])), ((0, f"sheet {name}"),))
-
-
-def _tables(rows: Rows) -> Iterator[Rows]:
-    """Split a sheet where figures are followed by an empty row and then by a new header, or a title and one."""
-    start = after = 0
-    for gap in [index for index, row in enumerate(rows) if not any(row)]:
-        if gap < after:
-            continue
-        before = next((n for n in range(gap - 1, start - 1, -1) if _is_wide(rows[n])), None)
-        after = next((n for n in range(gap + 1, len(rows)) if _is_wide(rows[n])), len(rows))
-        if before is not None and after < len(rows) and has_figures(rows[before]) and not has_figures(rows[after]):
-            yield rows[start:gap]
-            start = gap
-    yield rows[start:]
-
-
-def _is_wide(row: list[str]) -> bool:
-    return len(row) - row.count("") > 1
