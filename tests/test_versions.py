@@ -241,3 +241,9 @@ def test_a_hyphen_is_a_change_unless_a_line_ends_there():
     before = f"{CONTRACT}\n\nThe manager may re-sign in May."
     assert edits(before, before.replace("re-sign", "resign")) == [("re-sign", "resign")]
     assert edits(before.replace("re-sign", "re-\nsign"), before.replace("re-sign", "resign")) == []
+
+
+def test_a_clause_that_is_moved_with_its_number_is_one_move():
+    paragraphs = CONTRACT.split("\n\n")
+    paragraphs.insert(3, paragraphs.pop(15))
+    assert kinds(CONTRACT, "\n\n".join(paragraphs)) == ["moved"]

@@ -1,6 +1,7 @@
 """The numbers of clauses, and the references to them. Neither depends on where the lines happen to break."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -52,7 +53,7 @@ def find_markers(text: str) -> list[Marker]:
         style = "digits" if label[0].isdecimal() else "letters" if label.isascii() else "chinese"
         depth = -1 if found["item"] else label.count(".")
         styles.setdefault((style, depth), []).append((found, _ordinals(label)))
-    labels = {_label(found) for found in candidates}
+    labels = Counter(map(_label, candidates))
     counted = set()
     for family in styles.values():
         for n, (found, ordinals) in enumerate(family):
@@ -62,6 +63,7 @@ def find_markers(text: str) -> list[Marker]:
             if (
                 any(_follows(others, ordinals, step) for _, others in family[max(n - reach, 0) : n])
                 or any(_follows(ordinals, others, step) for _, others in family[n + 1 : n + 1 + reach])
+                or (step == 2 and _fills_a_gap(label, labels))
                 or f"{label}.1" in labels
                 or (label.endswith(".1") and label[:-2] in labels)
                 or (found["item"] and not label.isdecimal())
@@ -117,6 +119,12 @@ def _ordinals(label: str) -> list[tuple[int, ...]]:
     if set(label) <= _ROMAN.keys():
         readings.append(sum(a if a >= b else -a for a, b in pairwise([*map(_ROMAN.__getitem__, label), 0])))
     return [(reading,) for reading in readings]
+
+
+def _fills_a_gap(label: str, labels: Counter[str]) -> bool:
+    """A clause that was moved by hand keeps its number, which the count then lacks."""
+    head, dot, last = label.rpartition(".")
+    return last.isdecimal() and labels[label] == 1 and all(labels[f"{head}{dot}{int(last) + n}"] for n in (-1, 1))
 
 
 def _follows(earlier: list[tuple[int, ...]], later: list[tuple[int, ...]], step: int) -> bool:
