@@ -47,6 +47,8 @@ def chat(
                     show_json(never_began(str(line)), indent=None)
             if isinstance(line, InputError) or not line.strip():
                 continue
+            if line.strip() in ("/exit", "/quit"):
+                break
             try:
                 result = _turn(engine, line.strip(), as_json, thread=thread, **arguments)
             except KeyboardInterrupt:

@@ -27,6 +27,11 @@ def test_each_piped_line_is_a_turn_and_a_later_chat_continues_the_thread(chat, s
     assert server.requests[-1].texts[1:] == ["First", "One.", "第二", "二。", "Third"]
 
 
+def test_exit_leaves_and_is_not_sent_to_the_model(chat, server):
+    assert chat("First\n/exit\nSecond\n").status == 0
+    assert [seen.last for seen in server.requests] == ["First"]
+
+
 def test_a_file_stays_available_after_the_first_turn(chat, server, tmp_path):
     (tmp_path / "deal.txt").write_text(FACT)
     chat("First\nSecond\n", "-f", "deal.txt")

@@ -161,6 +161,8 @@ def _unread(column: Column) -> list[str]:
 
 
 def _in_two_cases(cells: list[str]) -> str:
+    if len(set(cells[:1000])) > 900:  # names or keys, by which nobody groups
+        return ""
     distinct = dict.fromkeys(cells)
     last = dict(zip(map(str.lower, distinct), distinct, strict=True))
     twins = ([cell, last[cell.lower()]] for cell in distinct if last[cell.lower()] != cell)
