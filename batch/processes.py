@@ -96,6 +96,7 @@ def serve() -> None:
     gc.freeze()
     gc.set_threshold(50_000)  # a report makes thousands of objects, and nearly all go without the collector
     gc.enable()
+    sys.setswitchinterval(0.02)  # a report works for less between two waits, and is cheapest uninterrupted
     lock, stopped = threading.Lock(), threading.Event()
 
     def reply(number: int, done: "Future[Any]") -> None:

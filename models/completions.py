@@ -16,10 +16,13 @@ class Completions:
 
     def __init__(self, client: Any, request: Request, limit: dict[str, int], wants_thoughts: bool) -> None:
         self._client, self._request, self._limit, self._wants_thoughts = client, request, limit, wants_thoughts
-        self.with_raw_response = SimpleNamespace(create=self._exchange)
         self.was_used = False
         # A thinking model's own fields, of the message and of each tool call. It refuses a request that lacks them.
         self.thoughts: dict[str, Any] = {"message": {}, "calls": []}
+
+    @property
+    def with_raw_response(self) -> SimpleNamespace:
+        return SimpleNamespace(create=self._exchange)
 
     def create(self, **payload: Any) -> Any:
         return self._exchange(**payload).parse()

@@ -1,6 +1,5 @@
 """The plan in the graph's state: its steps, their inputs, and how far each has come."""
 
-from functools import cache
 from typing import Any
 
 from ...core.errors import BudgetError
@@ -27,7 +26,7 @@ class Plan:
         self._steps: dict[int, PlanStep] = {step["step"]: step for step in self.corrections.get("steps", steps)}
         self.numbers = list(self._steps)
         self._hashes = hashes(list(self._steps.values()))
-        self.resolved = cache(self._resolved)
+        self._resolved: dict[int, dict[str, Any]] = {}
 
     def agent(self, number: int) -> Agent:
         return self.registry[self._steps[number]["agent"]]
@@ -49,6 +48,12 @@ class Plan:
 
     def output(self, number: int) -> Any:
         return self.turn.archive.kept(self.progress(number)["output"])
+
+    def resolved(self, number: int) -> dict[str, Any]:
+        if number not in self._resolved:
+            inputs = resolve(self._steps[number]["input"], self.turn, self.output)
+            self._resolved[number] = self.agent(number).prepared(inputs)
+        return self._resolved[number]
 
     def inputs(self, number: int) -> dict[str, Any]:
         """What the agent gets: the step's inputs with their references resolved, or what they were reduced to."""
@@ -100,9 +105,6 @@ class Plan:
         if takes_all or not self.turn.has_model:
             return {}
         return budget.cuts(self.turn, sizes, agent.reducible, agent.in_parts)
-
-    def _resolved(self, number: int) -> dict[str, Any]:
-        return self.agent(number).prepared(resolve(self._steps[number]["input"], self.turn, self.output))
 
 
 def was_edited(state: State) -> bool:
