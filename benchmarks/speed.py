@@ -1,9 +1,9 @@
 """The engine's own time through each interface, at sizes from a page to 10 MB.
 
-    python benchmarks/speed.py [startup] [whole_run] [baseline] [interfaces] [growth]
+    python benchmarks/speed.py [startup] [whole_run] [baseline] [interfaces] [growth] [crowd]
 
-Texts come from a seed. The model is a loopback server in another process, which replies at once. Each time is a median.
-`whole_run` reads `files/apple_2022_10k.pdf` from the folder that PUBLIC_DATA names.
+Texts come from a seed. The model is a loopback server in another process, which replies at once except in `crowd`.
+Each time is a median. `whole_run` reads `files/apple_2022_10k.pdf` from the folder that PUBLIC_DATA names.
 """
 
 import asyncio
@@ -16,17 +16,21 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import psutil
+
 ROOT = Path(__file__).parent.parent
 sys.path.insert(0, str(ROOT / "tests"))
 
-from scripted import THREE_STEPS, Server  # noqa: E402
+from scripted import THREE_STEPS, Reply, Server  # noqa: E402
 from texts import report  # noqa: E402
 
 QUESTION = "When was the turbine contract signed?"
+SLOWLY = "Take half a second"
 seeds = itertools.count()
 runner = asyncio.Runner()  # one loop, as in a service
 
@@ -178,9 +182,30 @@ def growth(url):
     print(f"\n`run` refuses a 2 GB file in {refusal:.2f} s.")
 
 
+async def crowded(engine, runs):
+    """The runs that completed, with the most threads and resident megabytes seen meanwhile."""
+    together = asyncio.gather(*(engine.arun(f"{SLOWLY}, {number}.", plan="Writer") for number in range(runs)))
+    threads = memory = 0
+    while not together.done():
+        threads, memory = max(threads, threading.active_count()), max(memory, psutil.Process().memory_info().rss)
+        await asyncio.sleep(0.05)
+    return sum(result.status == "completed" for result in together.result()), threads, memory / 1e6
+
+
+def crowd(url):
+    print("| `arun` calls at once, 0.5 s replies | Completed | Threads | Peak memory (MB) | Seconds |")
+    print("|---|--:|--:|--:|--:|")
+    with make_engine(url) as engine:
+        for runs in (1, 300, 1000):
+            started = time.perf_counter()
+            completed, threads, memory = runner.run(crowded(engine, runs))
+            print(f"| {runs:,} | {completed:,} | {threads} | {memory:.0f} | {time.perf_counter() - started:.1f} |")
+
+
 def serve(address):
     with Server(keep=False) as server:
         server.planner = THREE_STEPS
+        server.answer = lambda seen: Reply("The answer.", delay=0.5 * (SLOWLY in seen.last))
         address.send(server.url)
         time.sleep(3600)
 
@@ -192,7 +217,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         os.environ["CONTEXT_ENGINE_HOME"] = folder
-        for section in (startup, whole_run, baseline, interfaces, growth):
+        for section in (startup, whole_run, baseline, interfaces, growth, crowd):
             if section.__name__ in sys.argv or not sys.argv[1:]:
                 section(url)
                 print(flush=True)
