@@ -64,7 +64,7 @@ class Citation(BaseModel):
     end: int
     quote: str
     source_id: str = ""  # empty for a document of the knowledge base
-    claim: str = ""  # the sentence of the answer, or the field's value
+    claim: str = ""  # the answer's words since the last citation, or the field's value
     field: str | None = None  # under a schema: `tenant`, `parties.0.name`
     at: tuple[int, int] | None = None  # where its bracket stands in a text answer; several may share one
 

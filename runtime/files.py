@@ -55,9 +55,9 @@ class Attachments:
                 known = {file.absolute() for file in found if isinstance(file, Path)}
                 found += [path for path in paths if path.absolute() not in known]
         if not needs_all:
-            paths = (file if isinstance(file, Path) else getattr(file, "path", None) for file in found)
+            where = (file if isinstance(file, Path) else getattr(file, "path", None) for file in found)
             found = list(
-                {path.resolve() if path else id(file): file for path, file in zip(paths, found, strict=True)}.values()
+                {path.resolve() if path else id(file): file for path, file in zip(where, found, strict=True)}.values()
             )
         names = Counter(file.name for file in found)
         for file in found:

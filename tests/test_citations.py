@@ -33,7 +33,7 @@ def test_a_label_becomes_a_citation_with_its_span_and_its_claim(engine, server):
     result = engine.run("What are the terms?", files=[LEASE], plan=WRITE)
     assert result.output == "It is plain. Rent is $1,200 [lease.pdf, p. 2]. Texas law applies [lease.pdf, p. 1]."
     assert cited(result) == [("lease.pdf", "p. 2", RENT), ("lease.pdf", "p. 1", LAW)] and not result.warnings
-    assert [each.claim for each in result.citations] == ["Rent is $1,200", "Texas law applies"]
+    assert [each.claim for each in result.citations] == ["It is plain. Rent is $1,200", "Texas law applies"]
     for each in result.to_json()["citations"]:
         assert LEASE.text[each["start"] : each["end"]] == each["quote"]
         assert result.output[slice(*each["at"])] == f"[lease.pdf, {each['place']}]"

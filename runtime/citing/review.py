@@ -22,7 +22,6 @@ CITED_SCHEMA = {
         "required": ["field", "labels"],
     },
 }
-_SENTENCE_END = re.compile(r"\n|(?<=[^A-Z.]{3}[.!?]) (?=[A-Z])|[。！？](?=\w)")
 
 
 @dataclass
@@ -93,15 +92,13 @@ def plain(text: Material) -> str:
 
 
 def with_claims(answer: Material) -> list[Citation]:
-    """The answer's citations, each with the words that it supports, from the sentence's start or the last bracket."""
+    """The answer's citations, each with the words that it supports, from the last bracket or the line's start."""
     found, claim, cursor = [], "", 0
     for cited in answer.citations:
         if cited.at and cited.at[0] >= cursor:
             before = answer[cursor : cited.at[0]].rstrip()
-            start = max((found.end() for found in _SENTENCE_END.finditer(before)), default=0)
-            claim = (
-                before[start:].replace("**", "").strip(" \n,;.，；。|-*") if any(map(str.isalnum, before)) else claim
-            )
+            line = before.rpartition("\n")[2].replace("**", "")
+            claim = line.strip(" ,;.，；。|-*") if any(map(str.isalnum, before)) else claim
             cursor = cited.at[1]
         found.append(cited.model_copy(update={"claim": cited.claim if cited.field is not None else claim}))
     return found
