@@ -83,7 +83,7 @@ class Material(str):
             if places and not piece.places and piece.strip(f"{GAP} \n"):
                 places.append((at, "notes"))  # or the source before it would be cited for it
             places += [(at + offset, label) for offset, label in piece.places]
-            origins += [origin._replace(at=at + origin.at) for origin in piece.origins]
+            origins += [Origin(at + origin.at, *origin[1:]) for origin in piece.origins]
             citations += _moved(piece.citations, at)
             doubts += _moved(piece.doubts, at)
             at += len(piece) + len(joint)
@@ -93,7 +93,7 @@ class Material(str):
     def part(self, start: int, end: int) -> "Material":
         part = Material(self[start:end])
         part.places = [(first - start, label) for first, _, label in stretches(self.places, start, end) if label]
-        part.origins = [origin._replace(at=origin.at - start) for origin in self.within(start, end)]
+        part.origins = [Origin(origin.at - start, *origin[1:]) for origin in self.within(start, end)]
         part.citations = _moved([c for c in self.citations if c.at and start <= c.at[0] < c.at[1] <= end], -start)
         part.doubts = _moved([d for d in self.doubts if d.at and start <= d.at[0] < d.at[1] <= end], -start)
         return part
@@ -127,7 +127,9 @@ class Material(str):
             origin = self.origins[index]
             if origin.at >= end:
                 return
-            if (first := max(start, origin.at)) < (last := min(end, origin.end)):
+            if start <= origin.at < origin.end <= end:
+                yield origin
+            elif (first := max(start, origin.at)) < (last := min(end, origin.end)):
                 shift = origin.span.start - origin.at
                 yield origin._replace(at=first, span=Span(origin.span.source, first + shift, last + shift))
 

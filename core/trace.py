@@ -22,7 +22,7 @@ def merged(spans: Iterable[Span]) -> list[Span]:
     result: list[Span] = []
     for span in sorted(spans):
         if result and result[-1].source == span.source and span.start <= result[-1].end:
-            result[-1] = result[-1]._replace(end=max(span.end, result[-1].end))
+            result[-1] = Span(span.source, result[-1].start, max(span.end, result[-1].end))
         else:
             result.append(span)
     return result

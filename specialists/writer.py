@@ -19,6 +19,7 @@ from ..runtime.step import Effect, Step
 from ..runtime.summarizing.parts import SMALLEST_PART, in_parts
 from ..runtime.summarizing.points import as_points
 from .loop.assignment import Assignment
+from .loop.converse import converse
 
 log = logging.getLogger(__name__)
 
@@ -81,10 +82,6 @@ def writer(
 def _write(
     step: Step, guide: str, facts: Material, previous: Material, whole: bool = False, is_part: bool = False
 ) -> Effect:
-    from .loop.converse import (
-        converse,  # LangChain's agents take long to import, which a run with no model need not pay
-    )
-
     turn = step.turn
     talk = [message for message in turn.history if _is_talk(message)]
     last = Material.of(turn.last_answer or "")

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
 from typing import Any
 
 from ..core.places import NUMBERED
@@ -54,8 +53,14 @@ def found_in(text: str, spans: Sequence[Span], archive: Archive) -> list[Span]:
 
 def _runs(labels: Iterable[tuple[int, int]]) -> list[tuple[int, str]]:
     """Labels that follow each other, as the first one's number and the length of the text before each."""
-    runs = (list(run) for _, run in groupby(enumerate(labels), lambda each: each[1][1] - each[0]))
-    return [(run[0][1][1], " ".join(str(length) for _, (length, _) in run)) for run in runs]
+    runs: list[tuple[int, list[int]]] = []
+    following = 0
+    for length, number in labels:
+        if number != following:
+            runs.append((number, []))
+        runs[-1][1].append(length)
+        following = number + 1
+    return [(first, " ".join(map(str, lengths))) for first, lengths in runs]
 
 
 def _quotes(spans: Iterable[Span], archive: Archive, text: str) -> Iterator[tuple[Span, str]]:

@@ -2,16 +2,20 @@
 
 import math
 import re
+import threading
+from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from copy import copy
 from functools import partial
-from itertools import count, groupby
+from itertools import chain, count, groupby
 from typing import NamedTuple
 
-from ...core.material import Material, Origin, brackets
+from cachetools import LRUCache, cached
+
+from ...core.material import Material, brackets
 from ...core.places import LABEL
-from ...core.trace import Citation, Doubt, Span
+from ...core.trace import Citation, Doubt
 from ...reduction import count_tokens, passages
 
 UNKNOWN = "[?]"  # takes the place of a label that was never given
@@ -40,11 +44,12 @@ class _Target(NamedTuple):
 class Labels:
     def __init__(self, quoted: str = "") -> None:
         """A bracket that stands in `quoted`, or in a text that is shown, is never taken for a label or an invention."""
-        self._targets: dict[int, _Target] = {}
+        # A passage is only the index of its text and its range, since thousands of objects would busy the collector.
+        self._targets: dict[int, _Target | tuple[int, int, int]] = {}
         self._numbers: dict[tuple[object, ...], int] = {}
         self._places: dict[str, list[_Target]] = defaultdict(list)
         self._quotes: dict[int, str] = {}  # behind the labels that stood for brackets
-        self._quoted: list[str] = []
+        self._quoted: list[Material] = []
         self._taken: set[int] = set()
         self._free = (number for number in count(1) if number not in self._taken)
         self._settled = "", ""  # the start of a reply that is being written, and what was shown of it
@@ -59,10 +64,8 @@ class Labels:
         found = list(_passages(text, 1))
         if room < math.inf and (spare := room - count_tokens(text)) < _TOKENS * len(found):
             found = list(_passages(text, min(math.ceil(1.2 * _TOKENS * len(found) / max(spare, 1)), COARSEST)))
-        marks = [
-            (each.at, each.at, f"[#{self._number((each.name, *each.span), each.label, partial(text.citation, each))}] ")
-            for each in found
-        ]
+        index = len(self._quoted) - 1
+        marks = [(start, start, f"[#{self._number(key, (index, start, end))}] ") for start, end, key in found]
         return _marked(text, marks + self._for_brackets(text, with_names=True))
 
     def show_brackets(self, text: Material) -> str:
@@ -117,7 +120,7 @@ class Labels:
             mark = ""
             for each in group:
                 key = (each.source, each.source_id, each.start, each.end)
-                self._quotes[number := self._number(key, _inside(text, each), each.model_copy)] = each.quote
+                self._quotes[number := self._number(key, _Target(_inside(text, each), each.model_copy))] = each.quote
                 mark += f"[#{number}]"
             marks.append((start, end, f"{mark} ({each.source})" if with_names and each.source != named else mark))
             named = each.source
@@ -132,24 +135,31 @@ class Labels:
             return None
         ranges = [(int(a), int(b or a)) for sign, a, b in _NUMBER.findall(inside) if sign or _LIST.fullmatch(inside)]
         numbers = dict.fromkeys(number for a, b in ranges for number in range(a, b + 1)[:_LONGEST_RANGE] or [a])
-        cited = [(each.label, each.cite()) for number in numbers if (each := self._targets.get(number))]
+        cited = [self._cited(self._targets[number]) for number in numbers if number in self._targets]
         if cited or (numbers and bracket[0] not in "(（" and inside.startswith("#")):
             unknown = [_doubted(UNKNOWN, bracket)] * (len(cited) < len(numbers))
             return Material.joined([*[brackets(cited)] * bool(cited), *unknown], " ")
         is_invented = _NAMES_A_PLACE.search(inside) or inside.partition(",")[0] in self._places
         return _doubted(bracket, bracket) if is_invented and self._places else None
 
-    def _number(self, key: tuple[object, ...], label: str, cite: Callable[[], Citation]) -> int:
+    def _number(self, key: tuple[object, ...], target: _Target | tuple[int, int, int]) -> int:
         if key not in self._numbers:
             self._numbers[key] = next(self._free)
-            self._targets[self._numbers[key]] = _Target(label, cite)
+            self._targets[self._numbers[key]] = target
         return self._numbers[key]
+
+    def _cited(self, target: _Target | tuple[int, int, int]) -> tuple[str, Citation]:
+        if isinstance(target, _Target):
+            return target.label, target.cite()
+        text = self._quoted[target[0]]
+        origin = next(text.within(*target[1:]))
+        return origin.label, text.citation(origin)
 
 
 def labelled_size(text: Material, model: str = "", each: int = 1) -> int:
     """The tokens of a text with a label for `each` passages, at the most."""
     places = sum(count_tokens(label, model) + 3 for label in {label for _, label in without_lines(text).places})
-    labels = sum(math.ceil(len(passages(text, origin.at, origin.end)) / each) for origin in text.origins)
+    labels = sum(math.ceil(len(_edges(text[origin.at : origin.end])) / 2 / each) for origin in text.origins)
     places += sum(count_tokens(name, model) + 2 for name, _ in groupby(each.source for each in text.citations))
     return count_tokens(text, model) + places + _TOKENS * labels
 
@@ -167,12 +177,19 @@ def without_labels(text: str) -> str:
     return re.sub(r" ?\[#[\d#,;– -]+\]", "", text)
 
 
-def _passages(text: Material, each: int) -> Iterator[Origin]:
-    for at, (source, first, last), *names in text.origins:
-        found = passages(text, at, at + last - first)
-        for index in range(0, len(found), each):
-            start, end = found[index][0], found[min(index + each, len(found)) - 1][1]
-            yield Origin(start, Span(source, first + start - at, first + end - at), *names)
+def _passages(text: Material, each: int) -> Iterator[tuple[int, int, tuple[object, ...]]]:
+    """Each run of so many passages: its range in the text, and where it is from."""
+    for at, (source, first, last), name, *_ in text.origins:
+        edges = _edges(text[at : at + last - first])
+        for index in range(0, len(edges), 2 * each):
+            start, end = edges[index], edges[min(index + 2 * each, len(edges)) - 1]
+            yield at + start, at + end, (name, source, first + start, first + end)
+
+
+@cached(LRUCache(8192), key=hash, lock=threading.Lock())
+def _edges(text: str) -> "array[int]":
+    """The start and the end of each passage. They are kept, since a text is measured and then shown."""
+    return array("i", chain.from_iterable(passages(text)))
 
 
 def _marked(text: str, marks: list[tuple[int, int, str]]) -> str:
