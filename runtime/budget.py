@@ -10,6 +10,7 @@ from .turn import Turn
 
 INSTRUCTIONS = 240  # tokens allowed for an agent's own instructions
 GUIDE = 170  # tokens that a blueprint is taken to need
+_READING = 70  # tokens by which the summarizer's instructions are longer, where the main model summarizes
 BRIEF = 400  # tokens of an answer that is made with no model
 
 
@@ -36,7 +37,7 @@ def evidence_share(turn: Turn, steps: int, has_guide: bool) -> int:
 
 
 def least_budget(turn: Turn, has_guide: bool) -> int:
-    return overhead(turn) + GUIDE * has_guide + SMALLEST_PART
+    return overhead(turn) + max(GUIDE * has_guide, _READING) + SMALLEST_PART
 
 
 def cuts(turn: Turn, sizes: dict[str, int], reducible: Collection[str], in_parts: str | None) -> dict[str, int]:

@@ -56,7 +56,7 @@ def test_no_request_is_over_budget_and_the_ledger_is_the_servers(
     steps=st.sampled_from([WRITE, THREE_STEPS, plan(step("Writer", previous_content="$$SOURCE_1$$"))]),
     strategy=st.sampled_from(["auto", "extract", "thorough"]),
 )
-def test_fault_03_any_text_completes_within_any_budget(make_engine, server, pieces, budget, steps, strategy):
+def test_any_text_completes_within_any_budget(make_engine, server, pieces, budget, steps, strategy):
     server.requests, server.input_tokens, server.output_tokens, server.planner = [], 0, 0, steps
     text = FACT + "".join(piece * times for piece, times in pieces)
     with make_engine(summarizer_model=None) as engine:

@@ -55,7 +55,7 @@ def test_a_reply_allowance_that_the_window_cannot_hold_is_lowered(make_engine, s
         "'max_tokens' or 'max_completion_tokens' is too large: 8000. This model's maximum context length is 8192 tokens"
     )
     server.answer = lambda seen: failure(400, message) if seen.tokens + seen.body["max_tokens"] > 8192 else "Fits."
-    result = write(make_engine(model="qwen"))
+    result = write(make_engine(model="qwen"), report(4000))
     assert result.output == "Fits." and result.warnings == [] and len(server.requests) == 2
 
 

@@ -19,7 +19,7 @@ _TASK_VERB = (
 )
 _TASK = re.compile(
     rf"(?:^[\W\d]*(?:(?:now|then|so|and|also),? )?|\b(?:please|kindly|you|you to) )(?:{_TASK_VERB})\b(?! of\b)"
-    r"|(?:^|请你?|帮我|麻烦你?)[^，。]{0,12}(?:总结|概括|翻译|列出|改写|提取|起草)",
+    r"|(?:^|请你?|帮我|麻烦你?)[^，。]{0,12}(?:总结|概括|翻译|列出|改写|提取|起草|分析|解释|审阅|比较)",
     re.IGNORECASE,
 )
 _VERB = (
@@ -56,7 +56,7 @@ def lift(goal: str, budget: int) -> tuple[str, str | None]:
     introduces = head.is_sure and bool(opening) and opening[-1][0].endswith(_COLONS)
     start = opening[-1].end() if introduces or (opening and head.asks and not closing) else 0
     end = closing[-1].start() if closing and tail.asks and not opening else len(goal)
-    is_sure = head.asks or tail.asks or _holds_a_task(opening + closing)
+    is_sure = introduces or head.asks or tail.asks or _holds_a_task(opening + closing)
     parts = list(filter(None, [head.own_words(opening, tail, is_sure), tail.own_words(closing, head, is_sure)]))
     instruction = GAP.join(parts) + (GAP if len(parts) == 1 and not is_sure else "")
     return instruction or "Summarize this text.", goal[start:end].strip()

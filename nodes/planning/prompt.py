@@ -9,6 +9,7 @@ from ...reduction import clip
 from ...registry import AgentRegistry
 from ...runtime.budget import room
 from ...runtime.turn import Turn
+from .goals import LONGEST_GOAL
 
 SYSTEM = """You are the planner. Turn the goal into the fewest steps for these agents, and reply with compact \
 JSON alone.
@@ -47,7 +48,11 @@ def planning_request(turn: Turn, registry: AgentRegistry) -> Request:
         text = system(short=True)
     left = max(min(budget, MOST_TOKENS) - turn.count(text) - 50, _LEAST_SITUATION)
     sections = [_sources(turn), _library(turn), turn.about_user, _tools(turn), _turns(turn)]
-    goal = _both_ends(turn, turn.scrub(turn.question), max(left * 2 // 3, budget - turn.count(text) - _LEAST_SITUATION))
+    goal = _both_ends(
+        turn,
+        turn.scrub(turn.question),
+        max(left * 2 // 3, min(budget - turn.count(text) - _LEAST_SITUATION, LONGEST_GOAL + 50)),
+    )
     cap = shares([turn.count(section) for section in sections], max(left - turn.count(goal), left // 3))
     task = f"Goal: {goal}"
     situation = "\n\n".join([*(clip(section, max(cap, 1)) for section in sections if section), task])
