@@ -3,7 +3,6 @@
 import logging
 import threading
 import time
-import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -60,7 +59,7 @@ class Journal:
     def add(self, record: Record, quotes: Sequence[Span] = ()) -> None:
         """Add a record, or save a step again. `quotes` are the spans that its texts may repeat."""
         name = _LISTS[type(record)]
-        key = f"{record.step:04}" if isinstance(record, StepTrace) else f"{record.started:.6f}-{uuid.uuid4().hex[:8]}"
+        key = f"{record.step:04}" if isinstance(record, StepTrace) else f"{record.started:.6f}-{id(record):x}"
         with self.lock:
             records = getattr(self.trace, name)
             if not any(other is record for other in records):

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from copy import copy
 from functools import partial
-from itertools import chain, count, groupby
+from itertools import chain, count, filterfalse, groupby
 from typing import NamedTuple
 
 from cachetools import LRUCache, cached
@@ -51,7 +51,7 @@ class Labels:
         self._quotes: dict[int, str] = {}  # behind the labels that stood for brackets
         self._quoted: list[Material] = []
         self._taken: set[int] = set()
-        self._free = (number for number in count(1) if number not in self._taken)
+        self._free = filterfalse(self._taken.__contains__, count(1))
         self._settled = "", ""  # the start of a reply that is being written, and what was shown of it
         self.know(Material(quoted))
 
