@@ -40,7 +40,10 @@ _BY_SUFFIX = {
 _READERS = {f".{suffix}": reader for suffixes, reader in _BY_SUFFIX.items() for suffix in suffixes.split()}
 # Many programs export a web page or a table, and name it so that Word or Excel opens it.
 _EXPORTS = {rb"\s*MIME-Version": ".mht", rb"(?is).{0,999}<(?:html|table)\b(?!:)": ".html", rb".{0,9}<\?xml": ".xml"}
-_MAIL = re.compile(rb"(?i)From \S+ .*\d:\d\d.*\n[\w-]+:|(?:Return-Path|Received|Delivered-To|Message-ID|MIME-Version):")
+_MAIL = re.compile(
+    rb"(?i)From \S+ .*\d:\d\d.*\n[\w-]+:"
+    rb"|(?:[\w-]++:.*\n(?:[ \t].*\n)*+){0,99}(?:Return-Path|Received|Delivered-To|Message-ID|MIME-Version):"
+)
 _CONVERT = {
     "pages numbers key wpd wps one vsd vsdx pub mobi djvu xps": "Export it as PDF",
     "xlsb": "Save it as .xlsx",

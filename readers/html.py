@@ -7,7 +7,7 @@ from lxml import etree
 from ..core.errors import InputError
 from . import limits
 from .document import Content, by_heading, heading, one_line, paragraphs, unread
-from .marks import PLAIN, Look, Stretch, without_private, written
+from .marks import PLAIN, Look, Stretch, in_font, without_private, written
 from .office.numbering import spell
 from .table import table
 from .text import decode_declared
@@ -20,7 +20,15 @@ _MENU_NAME = re.compile(r"nav|menu|sidebar|breadcrumb|footer|header|skip|share|\
 _NOT_SHOWN = re.compile(r"display\s*:\s*none", re.I)
 _CHARSET = re.compile(rb"""(?i)<(?:meta[^<>]+charset|\?xml[^<>]+encoding)\s*=\s*["']?([\w-]+)""")
 _STRUCK = re.compile(r"(?i)text-decoration[\w-]*\s*:[^;]{0,40}line-through")
-_RAISED = re.compile(r"(?i)vertical-align\s*:\s*super|relative\s*;\s*top\s*:\s*-")
+_RAISED = re.compile(r"(?i)vertical-align\s*:\s*super")
+_LOWERED = re.compile(r"(?i)vertical-align\s*:\s*sub")
+# These also lay a page out, so they raise only a few characters that follow a word.
+_LIFTED = re.compile(
+    r"(?i)vertical-align\s*:\s*(?:text-)?top|(?<![\w-])(?:top\s*:\s*-|(?:bottom|vertical-align)\s*:\s*[0.]*+[1-9])"
+)
+_FONT = re.compile(r"""(?i)font-family\s*:[\s"']*(symbol|w[a-z]+dings(?: \d)?)""")
+_SELECTOR = re.compile(r"[\w\s.#>-]+")
+_SELECTED = re.compile(r"[.#]?[\w-]+")
 _CHANGES = {"del": "deleted", "ins": "inserted", "s": "struck", "strike": "struck"}
 _LEVELS = {"sup": "^", "sub": "_"}
 _MATH = {"mfrac": "({})/({})", "msqrt": "√({})", "mroot": "root({1}, {0})", "msup": "{}^({})", "msub": "{}_({})"}
@@ -28,7 +36,7 @@ _MATH["msubsup"] = "{}_({})^({})"
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _BLOCKS = {"p", "div", "section", "article", "main", "aside", "header", "footer", "blockquote", "figure", "figcaption"}
 _BLOCKS |= {"ul", "ol", "dl", "dt", "dd", "details", "summary", "address", "form", "fieldset", "center", "hr", "button"}
-_BLOCKS |= {"table", "caption", "tr", "td", "th"}
+_BLOCKS |= {"textarea", "table", "caption", "tr", "td", "th"}
 
 
 def read_html(data: bytes) -> Content:
@@ -66,22 +74,47 @@ def web_page(
 
 
 def _restyle(root: Element, styles: str, is_message: bool) -> None:
-    """Give each element a `look`, from its tag, its own style, or a plain rule for its class."""
-    rules: dict[str, str] = {}
+    """Give each element a `look`, from its own style or from the rules that name it by tags, classes and ids."""
+    rules = {".line-through": [([{".line-through"}], "text-decoration:line-through")]}  # Tailwind's, in another file
     for rule in styles.split("}"):
         selectors, _, style = rule.rpartition("{")
-        if _STRUCK.search(style) or _RAISED.search(style):
-            rules |= dict.fromkeys(re.findall(r"(?:^|,|\*/)\s*\w*\.([\w-]+)\s*(?=,|$)", selectors[-999:]), style)
-    for element in root.xpath("//*[@style or @class]" if rules else "//*[@style]"):
-        style = ";".join(
-            [element.get("style", ""), *(rules.get(name, "") for name in element.get("class", "").split())]
-        )
+        if any(pattern.search(style) for pattern in (_STRUCK, _RAISED, _LOWERED, _LIFTED, _FONT)):
+            for selector in filter(_SELECTOR.fullmatch, re.split(r"[{;]|\*/|<!--", selectors)[-1].split(",")):
+                if steps := [set(names) for step in selector.split() if (names := _SELECTED.findall(step))]:
+                    rules.setdefault(min(steps[-1]), []).append((steps, style))
+    for element in root.iter("*"):
+        if not element.attrib and element.tag not in rules:
+            continue
+        named = (rule for name in _names(element) for rule in rules.get(name, ())[:50])
+        own = element.get("style", "") + (f";font-family:{face}" if (face := element.get("face")) else "")
+        if not (style := ";".join([own, *(style for steps, style in named if _is_selected(element, steps))])):
+            continue
+        if element.text and (font := _FONT.search(style)):
+            element.text = in_font(font[1], element.text)
         if _STRUCK.search(style):
             element.set("data-look", "s")
-        elif _RAISED.search(style) and element.tag in ("span", "font", "a"):
-            element.set("data-look", "sup")
+        elif element.tag in ("span", "font", "a", "small", "i", "b", "em"):
+            if _RAISED.search(style) or (_LIFTED.search(style) and _is_mark(element)):
+                element.set("data-look", "sup")
+            elif _LOWERED.search(style):
+                element.set("data-look", "sub")
     for element in root.iter("footer") if is_message else ():
         element.tag = "div"
+
+
+def _names(element: Element) -> set[str]:
+    return {str(element.tag), f"#{element.get('id')}", *(f".{name}" for name in element.get("class", "").split())}
+
+
+def _is_selected(element: Element, steps: list[set[str]]) -> bool:
+    above = map(_names, element.iterancestors())
+    return steps[-1] <= _names(element) and all(any(step <= names for names in above) for step in steps[-2::-1])
+
+
+def _is_mark(element: Element) -> bool:
+    before = element.getprevious()
+    text = next(element.iterancestors()).text if before is None else before.tail or before.text
+    return _size(element) < 5 and (text or "")[-1:].isalnum()
 
 
 def _text(element: Element, look: Look = PLAIN) -> str:
@@ -154,6 +187,8 @@ class _Page:
         elif tag == "pre":
             for line_break in element.iter("br"):
                 line_break.tail = "\n" + (line_break.tail or "")
+            for inner in element.iterdescendants("del", "s", "strike", "sup"):
+                inner.text = written([(_look(inner, PLAIN), inner.text or "")])
             code = "".join(map(str, element.itertext())).strip("\n")
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", code))])
             self._add_blocks(f"{fence}\n{code}\n{fence}" if code.strip() else "")

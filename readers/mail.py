@@ -1,5 +1,6 @@
 """E-mail: each message's headers and text, with its attachments read as their own formats."""
 
+import base64
 import email
 import mimetypes
 import re
@@ -8,6 +9,7 @@ from contextlib import suppress
 from email.errors import HeaderParseError
 from email.header import decode_header
 from email.message import Message
+from email.policy import Compat32
 from email.utils import parseaddr, parsedate_to_datetime
 
 from ..core.errors import InputError
@@ -16,7 +18,7 @@ from .archives import inner_file
 from .document import Content, joined, one_line, tidy, under
 from .html import web_page
 from .plain import plain_places
-from .text import decode_declared, read_text
+from .text import decode, decode_declared, read_text
 
 _HEADERS = ("From", "To", "Cc", "Bcc", "Date", "Subject")
 _NEXT_MESSAGE = re.compile(rb"(?:\A|\n)From \S+ [^\n]*\d:\d\d[^\n]*\n")
@@ -24,8 +26,15 @@ _ICON_BYTES = 30_000  # A smaller picture in a message's text is a logo.
 _NOT_CONTENT = ("pkcs7-signature", "pgp-signature", "/css", "javascript")
 
 
+class _BareBytes(Compat32):
+    """Some programs put bytes in a header as they are, even in a file's name, where the library would lose them."""
+
+    def header_fetch_parse(self, name: str, value: str) -> str:
+        return value if value.isascii() else decode(value.encode(errors="surrogateescape"))
+
+
 def read_mail(data: bytes) -> Content:
-    message = email.message_from_bytes(data.removeprefix(b"\xef\xbb\xbf").lstrip())
+    message = email.message_from_bytes(data.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=_BareBytes())
     return _message(message) if message.keys() else read_text(data)
 
 
@@ -72,9 +81,13 @@ def _message(message: Message) -> Content:
 def _body(part: Message, attachments: list[Content]) -> Iterator[Content]:
     kind, payload = part.get_content_type(), part.get_payload()
     parts = [entry for entry in payload if isinstance(entry, Message)] if isinstance(payload, list) else []
+    if kind.startswith("multipart/") and "\nContent-Type:" in str(part.epilogue if parts else payload):
+        yield Content("").without("a damaged part of the message was not read.")
+        if not parts:
+            return
     if kind == "multipart/encrypted" or kind.endswith("pkcs7-mime"):
         yield Content("").without("an encrypted or sealed message was not read. Open it, and save its text.")
-    elif kind == "multipart/alternative":
+    elif kind == "multipart/alternative" and parts:
         # The last is the fullest. The plain one loses tables and strikes, and may only say "see the HTML".
         pages = [entry for entry in parts if entry.get_content_type() != "text/calendar"]
         readings = (list(_body(entry, attachments)) for entry in reversed(pages))
@@ -82,7 +95,9 @@ def _body(part: Message, attachments: list[Content]) -> Iterator[Content]:
         yield from (content for entry in parts if entry not in pages for content in _body(entry, attachments))
     elif kind in ("message/rfc822", "message/global") and parts:
         with limits.nested():
-            attachments.append(_message(parts[0]))
+            is_packed = not parts[0].keys() and "base64" in part.get("Content-Transfer-Encoding", "").lower()
+            inner = read_mail(base64.b64decode(f"{parts[0].get_payload()}==")) if is_packed else _message(parts[0])
+            attachments.append(inner)
     elif kind.startswith("message/") and parts:  # a report on delivery, whose parts are only headers
         yield Content("\n".join(f"{key}: {_header(value)}" for entry in parts for key, value in entry.items()))
     elif parts:
@@ -90,7 +105,7 @@ def _body(part: Message, attachments: list[Content]) -> Iterator[Content]:
             yield from _body(entry, attachments)
     elif not kind.endswith(_NOT_CONTENT):
         if encoding := part["Content-Transfer-Encoding"]:  # With a space after it, the library leaves base64 as it is.
-            part.replace_header("Content-Transfer-Encoding", str(encoding).strip())
+            part.replace_header("Content-Transfer-Encoding", encoding.strip())
         data = part.get_payload(decode=True)
         assert isinstance(data, bytes)
         name, charset = _header(part.get_filename() or ""), part.get_content_charset()
@@ -114,10 +129,13 @@ def _unflowed(text: str, part: Message) -> str:
     return re.sub(r"(?<!\n--) \n(?:>+ ?)?", "" if str(part.get_param("delsp")).lower() == "yes" else " ", text)
 
 
-def _header(value: object) -> str:
-    """Encoded words, and the bare bytes that some programs send."""
+def _header(value: str) -> str:
+    def text(word: str | bytes, charset: str | None) -> str:
+        if isinstance(word, str):
+            return word
+        return decode_declared(word, charset) if charset else word.decode("raw-unicode-escape")
+
     try:
-        words = decode_header(value)  # type: ignore[arg-type]
-        return one_line("".join(w if isinstance(w, str) else decode_declared(w, charset) for w, charset in words))
+        return one_line("".join(text(*word) for word in decode_header(value)))
     except (HeaderParseError, ValueError):
-        return one_line(tidy(str(value)))
+        return one_line(tidy(value))

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 _SENTENCE = re.compile(r"\S.*?(?:[.!?;](?=\s)|[。！？；]|(?=\n)|\Z)")
-_STANDS_ALONE = re.compile(r"(?i)\s*(?:$|(?:st|nd|rd|th|tm|sm|er|re|e)\b|[^\w+−–-])")
+_STANDS_ALONE = re.compile(r"(?i)\s*(?:$|(?:st|nd|rd|th|tm|sm|er|re|e)\b|(?!\.\d)[^\w+−–-])")
 _PRIVATE = re.compile("[\uf020-\uf0ff]")
 
 # What the codes from 0x20 and from 0xA0 show in the Symbol font, and the signs of Wingdings that carry meaning.
@@ -19,6 +19,9 @@ _BOXES = dict(zip(b"\xa7\xa8\xd8\xfb\xfc\xfd\xfe", "▪☐➢✗✓☒☑", stri
 _WINGDINGS = _BOXES | dict(zip(b"(*JKLlnopqrx\x9f\xa1\xdf\xe0\xe1\xe2\xe7\xe8", "☎✉☺😐☹●■☐☐☐☐☒•○←→↑↓←→", strict=True))
 _FONTS = {
     "symbol": _SYMBOL,
+    "symbolmt": _SYMBOL,
+    "webdings": dict(zip(b"acr", "✓☐✗", strict=True)),
+    "wingdings 3": dict(zip(b"pq", "▲▼", strict=True)),
     "wingdings": _WINGDINGS,
     "wingdings 2": dict(zip(b"OPQRST\xa3*", "✗✓☒☑☒☒☐☐", strict=True)),
     "": _SYMBOL | _BOXES,  # A private-use character whose font is not known is nearly always one of these.
@@ -28,6 +31,7 @@ _FONTS = {
 class Look(NamedTuple):
     change: str = ""  # struck, deleted, inserted or hidden
     level: str = ""  # "^" if raised, "_" if lowered
+    font: str = ""
 
 
 PLAIN = Look()
@@ -40,7 +44,7 @@ def written(stretches: Iterable[Stretch]) -> str:
     for change, changed in groupby((s for s in stretches if s[1]), key=lambda stretch: stretch[0].change):
         part, shifted = "", False
         for level, same in groupby(changed, key=lambda stretch: stretch[0].level):
-            piece = "".join([text for _, text in same])
+            piece = "".join([in_font(look.font, text) if look.font else text for look, text in same])
             if level and not _STANDS_ALONE.match(piece) and (level == "^" or part[-1:].isdigit()):
                 piece = level + piece.lstrip()
             elif shifted and part[-1].isdigit() and piece[0].isdigit():
@@ -70,9 +74,10 @@ def is_symbol_font(font: str) -> bool:
 
 
 def in_font(font: str, text: str) -> str:
-    """What text shows in a symbol font, where "m" is μ."""
-    signs = _FONTS.get(font.lower(), {})
-    return "".join(signs.get(ord(c) & 0xFF, "▯") if ord(c) >> 8 in (0, 0xF0) and c > " " else c for c in text)
+    """What text shows in a font. In Symbol, "m" is μ."""
+    if (signs := _FONTS.get(font.lower())) is None:
+        return text
+    return "".join(signs.get(ord(c) & 0xFF, "▯") if ord(c) >> 8 in (0, 0xF0) and c.strip() else c for c in text)
 
 
 def without_private(text: str) -> str:

@@ -27,13 +27,21 @@ _TURN = re.compile(
     rf"| ?[(（](?P<day>{_DATE})[)）][:：]|: |:$|：|(?(date)$|(?!)))|(?(date)|(?!)))",
     re.M,
 )
+# What follows the last clause is no part of it. Its title is often centred.
+_ANNEX = re.compile(
+    r"\n[ \t\xa0\u3000*]{0,80}+(?:(?P<annex>(?=[A-Z])(?i:exhibit|schedule|annex(?:ure)?|appendix|attachment|addendum)"
+    r"(?:(?i:[ \xa0]no\.)?[ \xa0][“\"]?(?:\d{1,3}(?:\.\d{1,3}){0,4}[A-Z]?|[IVXL]{1,7}|[A-Z])(?:-\d\d?)?[”\"]?"
+    r"(?=[.:]?[ \t\xa0*]*$|[.:]?\s{1,9}(?:to [^.\n]{1,80}$|[A-Z“\"(–—-]))|$)"
+    rf"|附[件录錄](?: ?(?:{_COUNT}|[A-Z])|(?=[:：]|$)))|(?P<end>(?i:in witness whereof)|[(（]以下无正文))",
+    re.M,
+)
 _SECTION = re.compile(
-    r"\n(?!\|)[ \t\u3000]{0,12}(?:"
+    _ANNEX.pattern + r"|\n(?!\|)[ \t\u3000]{0,12}(?:"
     r"#{1,6} (?P<marked>[^\n]{1,120})(?=\n\n)"
-    r"|(?P<named>(?:Article|Section|Clause|Chapter|Schedule|Exhibit|Annex|Appendix|Item|Part"
-    r"|ARTICLE|SECTION|CLAUSE|CHAPTER|SCHEDULE|EXHIBIT|ANNEX|APPENDIX|ITEM|PART)"
+    r"|(?P<named>(?:Article|Section|Clause|Chapter|Item|Part"
+    r"|ARTICLE|SECTION|CLAUSE|CHAPTER|ITEM|PART)"
     r"[ \xa0](?:\d{1,3}(?:\.\d{1,3}){0,4}[A-Z]?|[IVXL]{1,7}|[A-Z]))(?=[.:]?[ \t\xa0]*$|[.:]?\s{1,9}[A-Z“\"(–—-])"
-    rf"|(?P<chinese>第{_COUNT}[条條章节節回]|附件{_COUNT})"
+    rf"|(?P<chinese>第{_COUNT}[条條章节節回])"
     r"|(?:§ ?)?(?P<number>\d{1,3}(?:\.\d{1,3}){1,4}|\d{1,3}(?=[.、．]))"
     r"(?=[.、．]?[ \t\xa0]{1,12}[A-Z“\"(]|[.、．]?[ \t\u3000]{0,4}(?![万亿元个倍年月日])[一-鿿])"
     r"|\((?P<letter>[a-z])\)\s"
@@ -85,6 +93,11 @@ def by_section(blocks: Iterable[str], notes: Iterable[str] = ()) -> Content:
     body = by_heading(paragraphs(blocks))
     if len(body.places) < 3 and len(plain := plain_places(body.text)) > len(body.places):
         body = Content(body.text, plain)
+    elif body.places:  # An annex's title is seldom styled as a heading. Titles close together only list the annexes.
+        found = [match for match in _ANNEX.finditer(body.text) if match["annex"]]
+        gaps = [b - a for a, b in pairwise([-_SHORT_TURN, *(m.start() for m in found), len(body.text) + _SHORT_TURN])]
+        alone = (m for m, around in zip(found, pairwise(gaps), strict=True) if min(around) > _SHORT_CLAUSE * 2)
+        body = Content(body.text, tuple(sorted([*body.places, *((m.start() + 1, m["annex"]) for m in alone)])))
     return joined([body, Content(paragraphs(notes), ((0, "notes"),) if body.places else ())])
 
 
@@ -108,8 +121,8 @@ def _sections(lined: str) -> Iterator[_Piece]:
     for match in _marks(lined):
         start, kind = match.start(), match.lastgroup or ""
         if kind != "letter":
-            name = "§" + match[kind] if kind == "number" else match[kind].strip()
-            clause, letter = name if kind in ("named", "number") else "", "a"
+            name = "§" + match[kind] if kind == "number" else "" if kind == "end" else match[kind].strip()
+            clause, letter = name if kind in ("named", "number", "annex") else "", "a"
             yield _Piece(start, name)
         elif clause and match[kind] == letter and (letter != "a" or match.re is _SECTION):
             yield _Piece(start, f"{clause}({letter})")  # Out of turn, (i) is a numeral inside a lettered clause.
@@ -127,7 +140,8 @@ def _marks(lined: str) -> Iterator[re.Match[str]]:
         runs_on = (
             "\n" not in above and (above[-1:].islower() or above[-1:] == ",") and not above.endswith(("; and", "; or"))
         )
-        if not (runs_on and match.lastgroup in ("named", "number", "letter")):
+        is_title = match.lastgroup == "annex" and (match[0].isupper() or lined.startswith("\n", match.end()))
+        if is_title or not (runs_on and match.lastgroup in ("named", "number", "letter", "annex")):
             marks.append(match)
     for match, end in zip(marks, [*(mark.start() for mark in marks[1:]), len(lined)], strict=False):
         yield match

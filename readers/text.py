@@ -10,7 +10,8 @@ from .document import Content, by_heading, tidy
 
 _ENCODINGS = ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-8", "gb18030", "big5hkscs", "cp932", "euc_jis_2004"]
 _ENCODINGS += ["cp949", "cp1250", "cp1251", "cp1252", "cp1253", "cp1255", "cp1256"]
-_LIKELY = ("cp1252", "gb18030")  # With little to go on the library ranks all almost alike, and £3 would read as Ł3.
+# With little to go on the library ranks all almost alike, and £3 would read as Ł3.
+_ODDS = {"cp1252": 2, "gb18030": 2} | dict.fromkeys(["cp874", "cp1254", "koi8-r", "cp866"], 0.6)
 _WORD = re.compile(rb"(?<![A-Za-z])[A-Za-z]*+[\x80-\xff][\x40-\xff]*")
 _CONTROL = re.compile(r"[\x00-\x07\x0e-\x1a\x1c-\x1e]")
 # Senders name an old standard and use the larger one that replaced it, as browsers know.
@@ -34,15 +35,19 @@ def _decoded(data: bytes) -> str:
 
     # In a table, the figures would drown the few words that tell the encoding.
     words = data if is_wide else b"\n".join(dict.fromkeys(word[0] for word in islice(_WORD.finditer(data), 5000)))
-    guesses = chardet.detect_all(words, ignore_threshold=True, include_encodings=_ENCODINGS, compat_names=False)
-    best = max(guesses, key=lambda guess: guess["confidence"] * (2 if guess["encoding"] in _LIKELY else 1))
+    guesses = chardet.detect_all(
+        words, ignore_threshold=True, include_encodings={*_ENCODINGS, *_ODDS}, compat_names=False
+    )
+    best = max(guesses, key=lambda guess: guess["confidence"] * _ODDS.get(guess["encoding"] or "", 1))
     return tidy(data.decode(best["encoding"] or "utf-8").removeprefix("\ufeff"))
 
 
 def decode_declared(data: bytes, charset: str | None) -> str:
     """Text that names its charset, as a web page or an e-mail does."""
     with suppress(LookupError, ValueError):
-        name = codecs.lookup(charset or "").name
+        name = codecs.lookup(
+            (charset or "").lower().removeprefix("x-").replace("windows-", "cp").replace("31j", "932")
+        ).name
         # Programs name the first two when they do not know, and a file that is saved again as UTF-8 keeps its label.
         if name not in ("ascii", "iso8859-1", "utf-16") and (data.isascii() or _as_utf8(data) is None):
             return tidy(data.decode(_SUPERSETS.get(name, name)))

@@ -17,7 +17,8 @@ BUILT_IN = dict.fromkeys([*range(14, 23), *range(27, 37), 45, 47, *range(50, 59)
 BUILT_IN |= {9: "0%", 10: "0%", 46: "[h]:mm:ss"}
 
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[(?![hms]+\])[^\]]*\]|General|Standard|G/\w+', re.I)
-_CURRENCY = re.compile(r"(?<=\[\$)[^\]-]+|(?<![\[_])[$€£¥￥]")  # In [$€-407] and [$-409] the dollar is only syntax.
+_CURRENCY = re.compile(r"(?<=\[\$)[^\]-]+|(?<![\[_])(?:[A-Z]{0,2}\$|[€£¥￥₹₩₽₺])")  # The $ of [$€-407] is syntax.
+_NAMED = re.compile(r'" ?(USD|EUR|GBP|CHF|JPY|CNY|RMB|[美欧日港]?元) ?"')
 
 
 def shown_number(value: str, style: str) -> str:
@@ -30,7 +31,8 @@ def number_format(style: str, from_1904: bool = False) -> Callable[[str], str]:
     code = _LITERAL.sub("", style)
     currency = found[0] if (found := _CURRENCY.search(style)) else ""
     after = "%" if re.search(r"(?<!_)%", style) else ""
-    is_moment = re.search("(?i)[ymdhs]", code) and not re.search("[#?]|(?<![s.0])0", code)
+    after = after or (f" {found[1]}" if not currency and (found := _NAMED.search(style)) else "")
+    is_moment = re.search("(?i)[ymdhs]|aaa", code) and not re.search("[#?]|(?<![s.0])0", code.partition(";")[0])
 
     @lru_cache(maxsize=4096)  # Dates and rates repeat down a column.
     def shown(value: str) -> str:

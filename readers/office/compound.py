@@ -43,3 +43,15 @@ def stream(file: Any, name: str) -> bytes:
     if len(data) < file.get_size(name):
         raise EOFError(name)
     return data
+
+
+def rewrite(file: Any, name: str, data: bytes) -> None:
+    """Replace a stream's bytes. olefile would follow sectors that link in a circle until memory ran out."""
+    for entry in file.root, file.root.kids_dict[name.lower()]:
+        links, at, seen = file.minifat if entry.is_minifat else file.fat, entry.isectStart, set()
+        while at < len(links):
+            if at in seen:
+                raise ValueError("the sectors link in a circle")
+            seen.add(at)
+            at = links[at]
+    file.write_stream(name, data)

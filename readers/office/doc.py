@@ -12,7 +12,7 @@ from typing import Any
 from ...core.errors import InputError
 from ..document import Content, tidy, unread
 from ..marks import comment, in_font
-from .compound import stream
+from .compound import rewrite, stream
 from .converted import convert
 from .docx import margins
 from .package import ENCRYPTED
@@ -49,9 +49,11 @@ def read_doc(file: Any) -> Content:
     signs, lost = _restyle(word, part(_RUNS), _fonts(part(_FONTS)), spare)
     for styles in part(_STYLES), part(_PIECES)[: _piece_table(part(_PIECES))]:
         tables = tables.replace(styles, re.sub(rb"[\x35\x36](?=\x08[\x01\x81])", _IGNORED[:1], styles), 1)
-    file.write_stream("WordDocument", bytes(word))
-    file.write_stream(name, tables)
-    return convert(file.fp.getvalue(), "doc", notes, signs).without(unread(lost, "symbol"))
+    rewrite(file, "WordDocument", bytes(word))
+    rewrite(file, name, tables)
+    objects = len({path[1] for path in file.listdir() if path[0] == "ObjectPool" and len(path) > 2})
+    found = convert(file.fp.getvalue(), "doc", notes, signs)
+    return found.without(unread(lost, "symbol"), unread(objects, "embedded object"))
 
 
 def _piece_table(pieces: bytes) -> int:

@@ -8,7 +8,7 @@ from lxml import etree
 from .. import limits
 from ..document import Content, heading, one_line
 from ..formats import content
-from ..marks import PLAIN, Look, Stretch, comment, in_font, is_symbol_font, without_private, written
+from ..marks import PLAIN, Look, Stretch, comment, without_private, written
 from ..plain import by_section
 from ..table import table
 from .drawing import Drawings
@@ -89,21 +89,21 @@ class _WordReader:
             for box in _find(drawing, W + "txbxContent"):
                 yield from self.blocks(box)
 
-    def _inline(self, parent: Element, look: Look, drawings: list[Element], font: str = "") -> Iterator[Stretch]:
+    def _inline(self, parent: Element, look: Look, drawings: list[Element]) -> Iterator[Stretch]:
         for child in parent:
             tag = child.tag
             if tag == _R:
                 yield from self._inline(child, look, drawings)
             elif tag == _RPR:
-                look, font = self._look(child, look), _font(child)
+                look = self._look(child, look)
             elif tag in (_T, _DELETED):
-                yield look, in_font(font, child.text or "") if font else child.text or ""
+                yield look, child.text or ""
             elif tag in _CHANGES:
                 yield from self._inline(child, look._replace(change=_CHANGES[tag]), drawings)
             elif tag in _CHARACTERS:
                 yield look, _CHARACTERS[tag]
             elif tag == W + "sym":
-                yield look, in_font(child.get(W + "font", ""), chr(int(child.get(W + "char", "20"), 16)))
+                yield look._replace(font=child.get(W + "font", "")), chr(int(child.get(W + "char", "20"), 16))
             elif tag in _REFERENCES:
                 yield PLAIN, f"[^{_REFERENCES[tag]}{child.get(W + 'id')}]"
             elif str(tag).startswith(MATH):
@@ -118,11 +118,13 @@ class _WordReader:
                 yield from self._inline(child, look, drawings)
 
     def _look(self, properties: Element, look: Look) -> Look:
-        change, level = look
+        change, level, font = look
         for entry in properties:
             if (tag := entry.tag) == W + "rStyle":
                 style = self._style_look(entry.get(_VAL, ""))
-                change, level = change or style.change, style.level or level
+                change, level, font = change or style.change, style.level or level, style.font or font
+            elif tag == W + "rFonts":
+                font = entry.get(W + "asciiTheme") or entry.get(W + "ascii", font)
             elif tag == W + "vertAlign":
                 level = _LEVELS.get(entry.get(_VAL, ""), "")
             elif tag == W + "position" and entry.get(_VAL, "").isdecimal() and int(entry.get(_VAL, "")) > 5:
@@ -130,7 +132,7 @@ class _WordReader:
             elif tag in _SWITCHES and change != "deleted":
                 is_on = entry.get(_VAL) not in _OFF
                 change = _SWITCHES[tag] if is_on else "" if change == _SWITCHES[tag] else change
-        return Look(change, level)
+        return Look(change, level, font)
 
     def _style_look(self, name: str) -> Look:
         if name not in self._looks:
@@ -193,12 +195,6 @@ def _find(parent: Element, *tags: str) -> Iterator[Element]:
             yield child
         elif child.tag not in _UNSEEN:
             yield from _find(child, *tags)
-
-
-def _font(properties: Element) -> str:
-    """A run's font, if it is a symbol font."""
-    fonts = properties.find(W + "rFonts")
-    return name if fonts is not None and is_symbol_font(name := fonts.get(W + "ascii", "")) else ""
 
 
 def _choice(field: Element) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from ..document import Content, heading, paragraphs, unread
-from ..marks import PLAIN, Look, Stretch, in_font, is_symbol_font, without_private, written
+from ..marks import PLAIN, Look, Stretch, in_font, without_private, written
 from ..table import table
 from .cells import shown_number
 from .equations import MATH, equation
@@ -20,10 +20,10 @@ class Drawings:
 
     def __init__(self, package: Package) -> None:
         self._package = package
-        self._pictures = self._objects = 0
+        self._pictures = self.objects = 0
 
     def report(self, content: Content) -> Content:
-        return content.without(unread(self._pictures), unread(self._objects, "embedded object"))
+        return content.without(unread(self._pictures), unread(self.objects, "embedded object"))
 
     def blocks(self, parent: Iterable[Element], part: str) -> Iterator[str]:
         for element in parent:
@@ -39,13 +39,13 @@ class Drawings:
                 target = self._package.linked(part, element.get(R + "id") or element.get(R + "dm"))
                 read = _chart if tag == "chart" else shape_text
                 text = read(self._package.xml(target)) if target else ""
-                self._objects += not text
+                self.objects += not text
                 yield text
             elif tag == "pic":
                 size = element.find(f".//{A}xfrm/{A}ext")
                 self._pictures += size is None or min(int(size.get("cx", 0)), int(size.get("cy", 0))) > _ICON
             elif tag in ("oleObj", "OLEObject"):
-                self._objects += 1
+                self.objects += 1
             elif tag == "imagedata":  # a picture from before 2007, unless it only shows an object
                 self._pictures += next(element.iterancestors("{*}object"), None) is None
             elif element.tag != FALLBACK and tag != "txbxContent":
@@ -65,7 +65,7 @@ def _stretch(element: Element) -> Stretch:
     if (style := element.find(A + "rPr")) is None:
         return PLAIN, text
     for font in style.iterchildren(A + "latin", A + "sym"):
-        if is_symbol_font(name := font.get("typeface", "")) and (local(font) == "latin" or min(text or " ") > "\uf000"):
+        if (name := font.get("typeface")) and (local(font) == "latin" or min(text or " ") > "\uf000"):
             text = in_font(name, text)
     level = {"0": "", "-": "_"}.get(style.get("baseline", "0")[:1], "^")
     return Look("" if style.get("strike", "noStrike") == "noStrike" else "struck", level), text

@@ -143,7 +143,7 @@ class _OpenReader:
 
     def _inline(self, parent: Element, look: Look, shapes: list[Element]) -> Iterator[Stretch]:
         def stretch(text: str | None) -> Stretch:
-            return Look(look.change or self._change, look.level), re.sub(r"[ \t\n]+", " ", text or "")
+            return Look(look.change or self._change, look.level, look.font), re.sub(r"[ \t\n]+", " ", text or "")
 
         yield stretch(parent.text)
         for child in parent:
@@ -163,7 +163,7 @@ class _OpenReader:
                 shapes.append(child)
             elif tag not in _UNSEEN:
                 own = self._look(child.get(_T + "style-name"))
-                yield from self._inline(child, Look(own.change or look.change, own.level or look.level), shapes)
+                yield from self._inline(child, Look(*(a or b for a, b in zip(own, look, strict=True))), shapes)
             yield stretch(child.tail)
 
     def _track(self, tag: str, region: Element | None) -> str:
@@ -182,14 +182,15 @@ class _OpenReader:
         if name not in self._looks:
             self._looks[name] = PLAIN  # Ends a circle of styles that are based on each other.
             if (style := self._styles.get(name)) is not None:
-                change, level = self._look(style.get(_S + "parent-style-name"))
+                change, level, font = self._look(style.get(_S + "parent-style-name"))
                 for given in style.iterchildren(_S + "text-properties"):
                     if line := given.get(_S + "text-line-through-style"):
                         change = "" if line == "none" else "struck"
                     if position := given.get(_S + "text-position"):
                         level = "" if position[0] == "0" else "_" if position.startswith(("sub", "-")) else "^"
                     change = "hidden" if given.get(_T + "display") == "none" else change
-                self._looks[name] = Look(change, level)
+                    font = given.get(_S + "font-name", font)
+                self._looks[name] = Look(change, level, font)
         return self._looks[name]
 
     def _rows(self, element: Element, asides: list[str]) -> Rows:

@@ -11,7 +11,7 @@ import xlrd  # type: ignore[import-untyped]
 from ...core.errors import InputError
 from .. import limits
 from ..document import Content, joined, one_line, unread
-from ..marks import Look, comment, marked, written
+from ..marks import Look, comment, is_symbol_font, written
 from .cells import BUILT_IN, fill_merged, number_format, sheet
 from .package import ENCRYPTED
 
@@ -34,7 +34,8 @@ def read_xls(stream: bytes) -> Content:
 
 def _sheets(book: Any) -> Iterator[Content]:
     def look(font: int) -> Look:
-        return Look("struck" * book.font_list[font].struck_out, ("", "^", "_")[book.font_list[font].escapement % 3])
+        given = book.font_list[font]
+        return Look("struck" * given.struck_out, ("", "^", "_")[given.escapement % 3], given.name)
 
     def shown(row: int, column: int, kind: int, value: Any) -> str:
         if kind in (xlrd.XL_CELL_EMPTY, xlrd.XL_CELL_BLANK):
@@ -49,8 +50,9 @@ def _sheets(book: Any) -> Iterator[Content]:
             text = xlrd.error_text_from_code.get(value, "#N/A")
         else:
             text = ("FALSE", "TRUE")[value] if kind == xlrd.XL_CELL_BOOLEAN else number(f"{value:.15g}")
-        return marked("struck", text) if book.font_list[font].struck_out else text
+        return written([(look(font), text)]) if font in unusual else text
 
+    unusual = {n for n, font in enumerate(book.font_list) if font.struck_out or is_symbol_font(font.name)}
     formats = {key: entry.format_str or "" for key, entry in book.format_map.items()} | BUILT_IN
     styles = [
         (number_format(formats.get(xf.format_key, ""), bool(book.datemode)), xf.font_index) for xf in book.xf_list

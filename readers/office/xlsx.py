@@ -14,7 +14,7 @@ from lxml import etree
 from ...core.errors import InputError
 from .. import limits
 from ..document import Content, joined
-from ..marks import Look, comment, marked, written
+from ..marks import PLAIN, Look, comment, is_symbol_font, written
 from .cells import BUILT_IN, Rows, fill_merged, number_format, sheet
 from .drawing import Drawings
 from .package import Element, Package, R, local, parse
@@ -44,6 +44,7 @@ def read_package(package: Package) -> Content:
         if not part:
             sheets.append(Content("").without(entry.get(R + "id", "") and f"sheet {name} is missing from the file."))
             continue
+        drawings.objects += len(package.related(part, "oleObject", "package"))
         drawn = (b for p in package.related(part, "drawing") for b in drawings.blocks(package.xml(p), p))
         sheets.append(sheet(name, book.rows(part), [*_comments(package, part), *drawn]))
         limits.check(sum(len(done.text) for done in sheets), limits.CHARACTERS, "characters")
@@ -140,7 +141,7 @@ class _Book:
     def _new_reader(self, settings: str) -> Callable[[str], str]:
         """What turns the stored value of each cell with this type and style into its text."""
         given = dict(_SETTING.findall(settings))
-        style, is_struck = self._styles.get(given.get("s", "0"), ("", False))
+        style, look = self._styles.get(given.get("s", "0"), ("", PLAIN))
         readers: dict[str, Callable[[str], str]] = {
             "n": number_format(style, self._from_1904),
             "s": lambda index: self._strings[int(index)],
@@ -148,7 +149,7 @@ class _Book:
             "d": lambda value: re.sub(r" 00:00:00[.0]*Z?$", "", value.replace("T", " ")),
         }
         read = readers.get(given.get("t", "n"), str)
-        return (lambda value: marked("struck", read(value))) if is_struck else read
+        return (lambda value: written([(look, read(value))])) if look.change or is_symbol_font(look.font) else read
 
     def _unusual(self, inner: str, settings: str, read: Callable[[str], str]) -> str:
         if "<is" in inner:
@@ -179,18 +180,20 @@ def _column(letters: str) -> int:
     return sum((ord(letter) - 64) * 26**power for power, letter in enumerate(reversed(letters[:3]))) - 1
 
 
-def _styles(root: Element) -> Iterator[tuple[str, bool]]:
-    """Each style's number format, and whether it strikes the cell out."""
+def _styles(root: Element) -> Iterator[tuple[str, Look]]:
+    """Each style's number format, and its font."""
     formats = BUILT_IN | {int(e.get("numFmtId", 0)): e.get("formatCode", "") for e in root.iterfind("{*}numFmts/*")}
-    struck = {str(index) for index, font in enumerate(root.iterfind("{*}fonts/*")) if _look(font).change}
+    looks = {str(index): _look(font) for index, font in enumerate(root.iterfind("{*}fonts/*"))}
     for style in root.iterfind("{*}cellXfs/*"):
-        yield formats.get(int(style.get("numFmtId", 0)), ""), style.get("fontId") in struck
+        yield formats.get(int(style.get("numFmtId", 0)), ""), looks.get(style.get("fontId", ""), PLAIN)
 
 
 def _look(font: Element | None) -> Look:
     given = {local(entry): entry.get("val", "1") for entry in (() if font is None else font)}
     level = {"superscript": "^", "subscript": "_"}.get(given.get("vertAlign", ""), "")
-    return Look("struck" if given.get("strike") in ("1", "true") else "", level)
+    return Look(
+        "struck" if given.get("strike") in ("1", "true") else "", level, given.get("rFont") or given.get("name", "")
+    )
 
 
 def _rich_text(element: Element) -> str:

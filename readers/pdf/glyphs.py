@@ -1,6 +1,7 @@
 """A page's characters and where they stand, through PDFium. Each look-up is slow, so most lines get only a few."""
 
 import ctypes
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -61,6 +62,9 @@ class Glyphs:
             for start, end in self._level_spans(*match.span()):
                 # PDFium ends a line at a raised figure.
                 if spans and self._touches(spans[-1][1] - 1, start):
+                    last, first = self._box(spans[-1][1] - 1), self._box(start)
+                    if first.left - last.right > max(first.size, last.size) * 0.2:  # a new word
+                        self._text = self._text[: start - 1] + " " + self._text[start:]
                     start = spans.pop()[0]
                 spans.append((start, end))
         return (self._line(*span) for span in spans)
@@ -81,7 +85,8 @@ class Glyphs:
         size, bottom = max(first.size, last.size, 1), first.bottom
         if abs(last.bottom - bottom) >= size * 0.8 and self._is_level(start, end):
             for match in re.compile(r"\S").finditer(self._text, start, end):
-                if abs((below := self._box(match.start()).bottom) - bottom) > size * 0.8:
+                below, is_sideways = self._box(match.start()).bottom, self._is_sideways(match.start())
+                if is_sideways != self._is_sideways(start) or (not is_sideways and abs(below - bottom) > size * 0.8):
                     yield start, start + len(self._text[start : match.start()].rstrip())
                     start, bottom = match.start(), below
         yield start, end
@@ -91,13 +96,18 @@ class Glyphs:
         is_turned = self._turns or pdfium.FPDFText_GetCharAngle(self._handle, self._index(start))
         return not is_turned and max(self._text[start:end]) < "\u3000"
 
+    def _is_sideways(self, offset: int) -> bool:
+        """As a narrow column's title may be. Each of its letters stands above the last, and none is raised."""
+        angle = pdfium.FPDFText_GetCharAngle(self._handle, self._index(offset))
+        return bool(abs(math.sin(angle + self._turns * math.pi / 2)) > 0.5)
+
     def _touches(self, offset: int, following: int) -> bool:
         one, other = self._box(offset), self._box(following)
         size = max(one.size, other.size)
         return -size * 0.2 < other.left - one.right < size * 0.5 and abs(other.bottom - one.bottom) < size * 0.7
 
     def _line(self, start: int, end: int) -> Line:
-        text = self._text[start:end].replace("\r\n", "")
+        text = self._text[start:end].replace("\r\n", "").replace("\r", "")
         boxes = self._box(start), self._box((start + end) // 2), self._box(end - 1)
         # A bullet, an initial or a footnote's mark has a size of its own, and a space may have none.
         middle = sorted(boxes, key=lambda box: box.size)[1]
@@ -131,7 +141,8 @@ class Glyphs:
     def _looks(self, word: re.Match[str], first: Box, last: Box, strikes: list[Box]) -> Iterator[Stretch]:
         figures = _FIGURE.finditer(self._text, *word.span())
         probes = (last, *(self._box(figure.end() - 1) for figure in figures))
-        if not strikes and all(abs(box.bottom - first.bottom) < 0.5 for box in probes):
+        is_even = not strikes and all(abs(box.bottom - first.bottom) < 0.5 for box in probes)
+        if is_even or self._is_sideways(word.start()):
             yield PLAIN, word[0].replace("\r\n", "")
             return
         offsets = [offset for offset in range(*word.span()) if not self._text[offset].isspace()]
