@@ -13,6 +13,11 @@ _ENCODINGS += ["cp949", "cp1250", "cp1251", "cp1252", "cp1253", "cp1255", "cp125
 # With little to go on the library ranks all almost alike, and £3 would read as Ł3.
 _ODDS = {"cp1252": 2, "gb18030": 2} | dict.fromkeys(["cp874", "cp1254", "koi8-r", "cp866"], 0.6)
 _WORD = re.compile(rb"(?<![A-Za-z])[A-Za-z]*+[\x80-\xff][\x40-\xff]*")
+# English has only quotation marks and signs, which the library would take for letters: “A” for Japanese, × for Ч.
+_LETTER = re.compile(
+    rb"[^\0-\x80\x85\x91-\x97\xa0\xa3\xa5\xa7\xa9\xae\xb0-\xb2\xb5\xb7\xbc-\xbe\xd7]"
+    rb"|[\xa1-\xff][\xa1-\xff]|[\xa1-\xaf\xb1\xb7-\xff][A-Za-z]"
+)
 _CONTROL = re.compile(r"[\x00-\x07\x0e-\x1a\x1c-\x1e]")
 # Senders name an old standard and use the larger one that replaced it, as browsers know.
 _SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950", "shift_jis": "cp932", "euc_kr": "cp949"}
@@ -31,6 +36,8 @@ def _decoded(data: bytes) -> str:
     is_wide = b"\0" in data[:4096] or data.startswith((codecs.BOM_LE, codecs.BOM_BE))
     if not is_wide and (text := _as_utf8(data)) is not None:
         return text
+    if not is_wide and not _LETTER.search(data):
+        return tidy(data.decode("cp1252"))
     import chardet
 
     # In a table, the figures would drown the few words that tell the encoding.

@@ -48,7 +48,8 @@ def read_doc(file: Any) -> Content:
     spare = [byte for byte in b"`~\\@<>=+*&" if bytes([byte, 0]) not in text]
     signs, lost = _restyle(word, part(_RUNS), _fonts(part(_FONTS)), spare)
     for styles in part(_STYLES), part(_PIECES)[: _piece_table(part(_PIECES))]:
-        tables = tables.replace(styles, re.sub(rb"[\x35\x36](?=\x08[\x01\x81])", _IGNORED[:1], styles), 1)
+        plain = re.sub(rb"[\x35\x36](?=\x08[\x01\x81])", _IGNORED[:1], styles)
+        tables = tables.replace(styles, plain.replace(_LEVEL + b"\1", _ITALIC + b"\1"), 1)
     rewrite(file, "WordDocument", bytes(word))
     rewrite(file, name, tables)
     objects = len({path[1] for path in file.listdir() if path[0] == "ObjectPool" and len(path) > 2})

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from ...core.errors import InputError
 from .. import limits
 from ..document import Content, by_place, heading, joined, one_line, paragraphs, unread
-from ..marks import PLAIN, Look, Stretch, comment, marked, without_private, written
+from ..marks import PLAIN, Look, Stretch, comment, is_symbol_font, marked, without_private, written
 from ..plain import by_section
 from ..table import table
 from .cells import Rows, digits, fill_merged, sheet
@@ -19,6 +19,7 @@ _O, _S, _T, _TABLE, _D = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for name in ("office", "style", "text", "table", "drawing")
 )
 _CLASS = "{urn:oasis:names:tc:opendocument:xmlns:presentation:1.0}class"
+_FAMILY = "{urn:oasis:names:tc:opendocument:xmlns:svg-compatible:1.0}font-family"
 _UNSEEN = {"tracked-changes", "annotation", "forms", "title", "desc", "ruby-text", "number", "page-thumbnail"}
 _RUNNING = {"header", "footer", "date-time", "page-number"}
 
@@ -40,6 +41,7 @@ class _OpenReader:
         self._body = roots[-1].findall(_O + "body/*")[-1]
         styles = [style for root in roots for style in root.iterfind("*/*") if style.get(_S + "name")]
         self._styles = {style.get(_S + "name"): style for style in styles}
+        self._fonts = {s.get(_S + "name"): s.get(_FAMILY, "").strip("'") for s in styles if s.tag == _S + "font-face"}
         self._outline = next((s.get(_S + "name", "") for s in styles if s.tag == _T + "outline-style"), "")
         self._changes = {region.get(_T + "id"): region for region in self._body.iter(_T + "changed-region")}
         self._counts: dict[str, list[int]] = {}
@@ -189,7 +191,7 @@ class _OpenReader:
                     if position := given.get(_S + "text-position"):
                         level = "" if position[0] == "0" else "_" if position.startswith(("sub", "-")) else "^"
                     change = "hidden" if given.get(_T + "display") == "none" else change
-                    font = given.get(_S + "font-name", font)
+                    font = self._fonts.get(face := given.get(_S + "font-name", font), face)
                 self._looks[name] = Look(change, level, font)
         return self._looks[name]
 
@@ -233,8 +235,8 @@ class _OpenReader:
             text = f"{float(value) * 100:.15g}%"
         elif value and kind in ("float", "currency") and not re.fullmatch(r"0\d+", text):
             text = "".join(re.findall("[$€£¥￥]", text)[:1] or [cell.get(_O + "currency", "")]) + digits(value)
-        change = self._look(cell.get(_TABLE + "style-name")).change
-        return marked(change, text) if change else text
+        look = self._look(cell.get(_TABLE + "style-name"))
+        return written([(look, text)]) if look.change or is_symbol_font(look.font) else text
 
 
 def _table_rows(parent: Element) -> Iterator[Element]:

@@ -24,7 +24,8 @@ def read_rtf(data: bytes) -> Content:
     fonts = data[: data.find(b"\\par", data.find(b"\\fonttbl"))][:200_000]
     symbols = {number: name for number, name in _FONT.findall(fonts) if is_symbol_font(name.decode())}
     if symbols:
-        run = rb"(\\f(%s)(?:\\(?!f\d|u-?\d|par|plain|cell)[a-z]+-?\d*){0,30}+ ?)((?:\\'\w\w|[^\\{};])++)(?=[\\}])"
+        run = rb"(\\f(%s)(?:\\(?!f\d|u-?\d|par|plain|cell)[a-z]+-?\d*){0,30}+ ?)"
+        run += rb"((?:(?:\\u\d{1,3} ?)?\\'\w\w|[^\\{};])++)(?=[\\}])"  # A sign may be given twice, once in Unicode.
         data = re.sub(run % b"|".join(symbols), lambda m: m[1] + _signs(symbols[m[2]], m[3]), data)
     return convert(data, "rtf")
 
@@ -37,7 +38,7 @@ def _restyled(match: re.Match[bytes]) -> bytes:
 
 
 def _signs(font: bytes, text: bytes) -> bytes:
-    codes = re.sub(rb"\\'([\da-fA-F]{2})|[\r\n]", lambda code: bytes.fromhex((code[1] or b"").decode()), text)
+    codes = re.sub(rb"\\'([\da-fA-F]{2})|[\r\n]|\\u\d+ ?", lambda code: bytes.fromhex((code[1] or b"").decode()), text)
     return _escaped(in_font(font.decode("latin-1"), codes.decode("latin-1")))
 
 
