@@ -77,7 +77,9 @@ def in_font(font: str, text: str) -> str:
     """What text shows in a font. In Symbol, "m" is μ."""
     if (signs := _FONTS.get(font.lower())) is None:
         return text
-    return "".join(signs.get(ord(c) & 0xFF, "▯") if ord(c) >> 8 in (0, 0xF0) and c.strip() else c for c in text)
+    return "".join(
+        signs.get(ord(c) & 0xFF, "▯") if ord(c) >> 8 in (0, 0xF0) and c > " " and c != "\xa0" else c for c in text
+    )
 
 
 def without_private(text: str) -> str:

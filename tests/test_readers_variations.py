@@ -1,6 +1,7 @@
 """The same faults as in `files/misread`, as other programs write them."""
 
 import base64
+import gzip
 import io
 import struct
 from pathlib import Path
@@ -168,3 +169,19 @@ def test_a_tick_in_a_sheet_is_not_the_letter_that_stores_it():
     book = workbook([["Paid", "ü"]])
     book.active["B1"].font = Font(name="Wingdings")
     assert read_bytes(saved(book), "a.xlsx").text.endswith("| Paid | ✓ |")
+
+
+@pytest.mark.parametrize("text", ["the “A” shares", "£3 × 2", "5 µg for ½ at ±5°, §3"])
+def test_english_with_only_signs_is_not_taken_for_another_alphabet(text):
+    assert read_bytes(text.encode("cp1252"), "a.txt").text == text
+
+
+def test_the_old_formats_show_a_symbol_font():
+    deck = gzip.decompress((FILES / "deck.ppt.gz").read_bytes())
+    assert "Πλανσ" in read_bytes(deck.replace("Calibri".encode("utf-16-le"), "Symbol\0".encode("utf-16-le")), "a").text
+    terms = (FILES / "terms.doc").read_bytes()
+    assert terms.count(b"m\xf0") == 1 and "50 μg" in read_bytes(terms.replace(b"m\xf0", b"m\0"), "a").text
+
+
+def test_rtf_may_give_a_symbol_twice():
+    assert read_bytes(rb"{\rtf1{\fonttbl{\f7 Wingdings;}}Paid {\f7\u252\'fc}\par}", "a.rtf").text == "Paid ✓"

@@ -10,8 +10,9 @@ from struct import unpack_from
 from typing import Any
 
 from ...core.errors import InputError
+from .. import limits
 from ..document import Content, tidy, unread
-from ..marks import comment, in_font
+from ..marks import comment, in_font, is_symbol_font
 from .compound import rewrite, stream
 from .converted import convert
 from .docx import margins
@@ -20,6 +21,7 @@ from .package import ENCRYPTED
 _STYLES, _RUNS, _FONTS, _PIECES, _LISTS = 0xA2, 0xFA, 0x112, 0x1A2, 0x2EA  # where the header says that each table lies
 _BOLD, _ITALIC, _STRUCK, _IGNORED = b"\x35\x08", b"\x36\x08", b"\x37\x08", b"\x38\x08"
 _DELETED, _INSERTED, _DOUBLY_STRUCK, _LEVEL, _SYMBOL = b"\x00\x08", b"\x01\x08", b"\x53\x2a", b"\x48\x2a", b"\x09\x6a"
+_FONT = b"\x4f\x4a"
 _FIELD_CODE = re.compile("\x13[^\x13-\x15]*[\x14\x15]|[\0-\6\x08\x0e-\x1d\x1f]")
 
 
@@ -101,19 +103,40 @@ def _restyle(word: bytearray, index: bytes, fonts: list[str], spare: list[int]) 
     count = (len(index) - 4) // 8
     for page in {number % (1 << 22) * 512 for number in unpack_from(f"<{count}I", index, 4 * (count + 1))}:
         runs = word[page + 511]
-        starts = unpack_from(f"<{runs}I", word, page)
+        spans = pairwise(unpack_from(f"<{runs + 1}I", word, page))
         groups = [page + 2 * half for half in word[page + 4 * runs + 4 : page + 5 * runs + 4]]
-        for start, group in zip(starts, groups, strict=True):
-            if group > page and (at := dict(_properties(word, group)).get(_SYMBOL)):
-                font, code = unpack_from("<2H", word, at + 2)
-                sign = in_font(fonts[font] if font < len(fonts) else "", chr(code))
-                if sign in stand_ins or spare:
-                    word[start] = stand_ins[sign] = stand_ins.get(sign) or spare.pop(0)
+        for span, group in zip(spans, groups, strict=True):
+            for at, is_wide, sign in (
+                _symbols(word, *span, dict(_properties(word, group)), fonts) if group > page else ()
+            ):
+                if is_wide:
+                    word[at : at + 2] = sign.encode("utf-16-le")
+                elif sign in stand_ins or spare:
+                    word[at] = stand_ins[sign] = stand_ins.get(sign) or spare.pop(0)
                 else:
                     lost += 1
         for group in set(groups) - {page}:
             _restyle_run(word, dict(_properties(word, group)))
     return {byte: sign for sign, byte in stand_ins.items()}, lost
+
+
+def _symbols(
+    word: bytearray, start: int, end: int, places: dict[bytes, int], fonts: list[str]
+) -> Iterator[tuple[int, bool, str]]:
+    """Where each of a run's symbols is, whether it has two bytes, and what it shows."""
+    if not (at := places.get(_SYMBOL) or places.get(_FONT)):
+        return
+    number, code = unpack_from("<2H", word, at + 2)
+    font = fonts[number] if number < len(fonts) else ""
+    if _SYMBOL in places:
+        yield start, False, in_font(font, chr(code))
+    elif is_symbol_font(font):
+        is_wide = word[start + 1] in (0, 0xF0)
+        limits.spend(max(end - start, 0), limits.CHARACTERS // 100, "symbols")
+        for at in range(start, end, 1 + is_wide):
+            stored = chr(int.from_bytes(word[at : at + 1 + is_wide], "little"))
+            if stored > " " and (sign := in_font(font, stored)) != stored:
+                yield at, is_wide, sign
 
 
 def _restyle_run(word: bytearray, places: dict[bytes, int]) -> None:
