@@ -186,3 +186,22 @@ def test_a_large_file_is_read_beside_the_imports_and_only_once_and_no_model_load
     for name in ("r.txt", "fatal.txt"):
         Path(name).write_text(report(40_000))
     assert (said("r.txt"), said("r.txt"), said("fatal.txt")) == (["ahead"], [], ["ahead", "here"])
+
+
+COUNTS = """
+import sys, tiktoken
+from context_engine import Engine
+
+encode, lengths = tiktoken.Encoding.encode_ordinary, []
+tiktoken.Encoding.encode_ordinary = lambda self, text: lengths.append(len(text)) or encode(self, text)
+result = Engine().run("When was the contract signed?", files=["r.txt"])
+print(result.ledger.source_tokens, sum(lengths))
+"""
+
+
+def test_a_second_question_on_a_file_does_not_count_its_tokens_again():
+    length = Path("r.txt").write_text(report(40_000))
+    runs = (subprocess.check_output([sys.executable, "-c", COUNTS], timeout=300) for _ in range(2))
+    (tokens, counted), (tokens_again, counted_again) = (map(int, run.split()) for run in runs)
+    assert tokens == tokens_again
+    assert counted_again <= counted - length

@@ -206,3 +206,8 @@ def test_a_short_turn_does_not_join_another_speakers():
     turns = ["Ana: Mm-hmm.", "Bo: We sold the northern depot in May.", "Ana: Good."]
     text = "\n".join(turns)
     assert [text[start:end] for start, end in passages(text)] == turns
+
+
+def test_a_text_that_is_counted_on_several_threads_counts_the_same():
+    text = "".join(PIECES[i * i % 97 % len(PIECES)] for i in range(50_000)).replace(".", "!") * 3
+    assert count_tokens(text) == len(encoding_for("gpt-5").encode_ordinary(text))
