@@ -1,6 +1,8 @@
 """Web pages: the main content, without scripts and menus."""
 
 import re
+from functools import lru_cache
+from itertools import islice
 
 from lxml import etree
 
@@ -78,16 +80,15 @@ def _restyle(root: Element, styles: str, is_message: bool) -> None:
     rules = {".line-through": [([{".line-through"}], "text-decoration:line-through")]}  # Tailwind's, in another file
     for rule in styles.split("}"):
         selectors, _, style = rule.rpartition("{")
-        if any(pattern.search(style) for pattern in (_STRUCK, _RAISED, _LOWERED, _LIFTED, _FONT)):
+        if _matters(style):
             for selector in filter(_SELECTOR.fullmatch, re.split(r"[{;]|\*/|<!--", selectors)[-1].split(",")):
                 if steps := [set(names) for step in selector.split() if (names := _SELECTED.findall(step))]:
                     rules.setdefault(min(steps[-1]), []).append((steps, style))
-    for element in root.iter("*"):
-        if not element.attrib and element.tag not in rules:
-            continue
-        named = (rule for name in _names(element) for rule in rules.get(name, ())[:50])
+    own_only = "//*[@style or @face or contains(@class, 'line-through')]"
+    for element in root.iter("*") if len(rules) > 1 else root.xpath(own_only):
+        named = (rule for name in _names(element) for rule in rules.get(name, ())[:20])
         own = element.get("style", "") + (f";font-family:{face}" if (face := element.get("face")) else "")
-        if not (style := ";".join([own, *(style for steps, style in named if _is_selected(element, steps))])):
+        if not _matters(style := ";".join([own, *(style for steps, style in named if _is_selected(element, steps))])):
             continue
         if element.text and (font := _FONT.search(style)):
             element.text = in_font(font[1], element.text)
@@ -102,12 +103,17 @@ def _restyle(root: Element, styles: str, is_message: bool) -> None:
         element.tag = "div"
 
 
+@lru_cache(maxsize=256)  # A page repeats a few styles many times.
+def _matters(style: str) -> bool:
+    return any(pattern.search(style) for pattern in (_STRUCK, _RAISED, _LOWERED, _LIFTED, _FONT))
+
+
 def _names(element: Element) -> set[str]:
     return {str(element.tag), f"#{element.get('id')}", *(f".{name}" for name in element.get("class", "").split())}
 
 
 def _is_selected(element: Element, steps: list[set[str]]) -> bool:
-    above = map(_names, element.iterancestors())
+    above = map(_names, islice(element.iterancestors(), 12))
     return steps[-1] <= _names(element) and all(any(step <= names for names in above) for step in steps[-2::-1])
 
 

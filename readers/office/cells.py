@@ -21,10 +21,6 @@ _CURRENCY = re.compile(r"(?<=\[\$)[^\]-]+|(?<![\[_])(?:[A-Z]{0,2}\$|[€£¥￥�
 _NAMED = re.compile(r'" ?(USD|EUR|GBP|CHF|JPY|CNY|RMB|[美欧日港]?元) ?"')
 
 
-def shown_number(value: str, style: str) -> str:
-    return number_format(style)(value)
-
-
 @lru_cache(maxsize=256)
 def number_format(style: str, from_1904: bool = False) -> Callable[[str], str]:
     """Shows a stored number with what its format says about its meaning, but not rounded."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from ..document import Content, heading, paragraphs, unread
 from ..marks import PLAIN, Look, Stretch, in_font, without_private, written
 from ..table import table
-from .cells import shown_number
+from .cells import number_format
 from .equations import MATH, equation
 from .package import FALLBACK, Element, Package, R, local, text_in
 
@@ -103,5 +103,5 @@ def _points(series: Element, *tags: str) -> dict[str, str]:
         for point in axis.iter(_C + "pt"):
             index, value = point.get("idx", "0"), point.findtext(_C + "v") or ""
             # Categories may have several levels.
-            points[index] = f"{shown_number(value, style) if style else value} {points.get(index, '')}"
+            points[index] = f"{number_format(style)(value) if style else value} {points.get(index, '')}"
     return points
