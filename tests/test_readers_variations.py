@@ -185,3 +185,8 @@ def test_the_old_formats_show_a_symbol_font():
 
 def test_rtf_may_give_a_symbol_twice():
     assert read_bytes(rb"{\rtf1{\fonttbl{\f7 Wingdings;}}Paid {\f7\u252\'fc}\par}", "a.rtf").text == "Paid ✓"
+
+
+def test_hidden_text_in_the_old_formats_is_not_in_force():
+    assert read_bytes(rb"{\rtf1 Pay in {\v 60}30 days\par}", "a.rtf").text == "Pay in {struck: 60}30 days"
+    assert "{struck: Hidden words}" in read_bytes((FILES / "terms.doc").read_bytes(), "a.doc").text

@@ -21,7 +21,7 @@ from .package import ENCRYPTED
 _STYLES, _RUNS, _FONTS, _PIECES, _LISTS = 0xA2, 0xFA, 0x112, 0x1A2, 0x2EA  # where the header says that each table lies
 _BOLD, _ITALIC, _STRUCK, _IGNORED = b"\x35\x08", b"\x36\x08", b"\x37\x08", b"\x38\x08"
 _DELETED, _INSERTED, _DOUBLY_STRUCK, _LEVEL, _SYMBOL = b"\x00\x08", b"\x01\x08", b"\x53\x2a", b"\x48\x2a", b"\x09\x6a"
-_FONT = b"\x4f\x4a"
+_FONT, _HIDDEN = b"\x4f\x4a", b"\x3c\x08"
 _FIELD_CODE = re.compile("\x13[^\x13-\x15]*[\x14\x15]|[\0-\6\x08\x0e-\x1d\x1f]")
 
 
@@ -144,8 +144,8 @@ def _restyle_run(word: bytearray, places: dict[bytes, int]) -> None:
         return code in places and word[places[code] + 2] in (1, 0x81)
 
     changes = {_BOLD: _IGNORED, _ITALIC: _IGNORED, _INSERTED: _BOLD}
-    # A property cannot be added, so a deletion shows as struck text, as it does on paper.
-    for code, new in (_DOUBLY_STRUCK, _STRUCK), (_DELETED, _STRUCK), (_LEVEL, _ITALIC):
+    # A property cannot be added, so deleted and hidden text show as struck.
+    for code, new in (_DOUBLY_STRUCK, _STRUCK), (_DELETED, _STRUCK), (_HIDDEN, _STRUCK), (_LEVEL, _ITALIC):
         if is_on(code):
             changes[code] = new
     for code, new in changes.items():

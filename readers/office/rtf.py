@@ -7,9 +7,9 @@ from ..marks import in_font, is_symbol_font
 from .converted import COMMENT, MARGIN, convert
 
 _WORDS = {b"b": b"ul", b"i": b"ul", b"revised": b"b", b"deleted": rb"b%s\strike", b"super": b"i", b"nosupersub": b"i0"}
-_WORDS[b"sub"] = b"i0"
+_WORDS |= {b"sub": b"i0", b"v": b"strike"}  # Hidden text must not pass for text in force.
 # An escaped backslash is matched only to be passed over.
-_WORD = re.compile(rb"\\(?:\\|(b|i|revised|deleted|super|nosupersub|sub|up)(-?\d+)?(?![a-z\d]))")
+_WORD = re.compile(rb"\\(?:\\|(b|i|revised|deleted|super|nosupersub|sub|up|v)(-?\d+)?(?![a-z\d]))")
 _ASIDE = re.compile(rb"\{(?:\\\*)?\\(annotation|header|footer)[lrf]?(?![a-z])")
 _FONT = re.compile(rb"\\f(\d+)(?:\\[a-z]+-?\d* ?|\{\\\*[^{}]{0,99}\}|\s){0,12}+([A-Za-z][\w ]{0,30}?) ?[;{]")
 _FIELD = re.compile(rb'\\field\s*\{\\\*\\fldinst[^{}]{0,99}?\{?[^{}]{0,200}?SYMBOL (\d+) \\\\f "([^"]{1,40})"')
