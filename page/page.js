@@ -2,6 +2,7 @@ const root = document.documentElement;
 const offset = (span) => Number(span.id.split("-")[1]);
 const spansOf = (source) => [...source.querySelectorAll(".text span")];
 const links = [...document.querySelectorAll("a.cite")];
+let settling = 0; // the frame that a reveal in progress waits for
 
 /** Bring the first of some spans of a source into view, and highlight them all. */
 function reveal(spans, style = "current") {
@@ -17,9 +18,10 @@ function reveal(spans, style = "current") {
   // Blocks have their true height only once they are near the view, so the position settles over a few frames.
   const settle = (frames) => {
     text.scrollTop += top() - text.getBoundingClientRect().top - text.clientHeight / 4;
-    if (frames) requestAnimationFrame(() => settle(frames - 1));
+    if (frames) settling = requestAnimationFrame(() => settle(frames - 1));
     else if (top() < 0 || top() > innerHeight * 0.6) text.scrollIntoView({ block: "nearest" });
   };
+  cancelAnimationFrame(settling);
   settle(3);
 }
 
@@ -70,13 +72,15 @@ document.addEventListener("click", (event) => {
   }
 });
 
-addEventListener("popstate", (event) => {
-  if (event.state) follow(links[event.state.link]);
-  else origin?.focus({ preventScroll: true }); // the browser itself scrolls back
-});
+function comeBack() {
+  cancelAnimationFrame(settling);
+  origin?.focus();
+}
+
+addEventListener("popstate", (event) => (event.state ? follow(links[event.state.link]) : comeBack()));
 
 document.addEventListener("keydown", (event) => {
-  if (event.key === "Escape") origin?.focus();
+  if (event.key === "Escape") comeBack();
 });
 
 document.getElementById("theme").addEventListener("click", () => {

@@ -94,7 +94,7 @@ def test_a_long_task_stays_verbatim(make_agent, server):
     make_agent().invoke({"messages": task}, THREAD)
     assert all(seen.texts[1].endswith(task) and seen.tokens <= 1500 for seen in server.of("answer"))
     assert 1 <= len(server.of("summarizer")) <= 10
-    assert "Never guess." in server.requests[-1].texts[0]
+    assert "Never guess." not in server.requests[-1].texts[0], "the end of a pasted text may not be the user's"
 
 
 def test_huge_parallel_results_are_reduced_anew_for_each_question_and_kept_whole(make_agent, server):

@@ -121,9 +121,7 @@ def test_passing_faults_are_retried_within_a_bound(make_engine, server, no_waiti
         (failure(402, "Insufficient Balance"), "Add credit"),
     ],
 )
-def test_a_bad_key_or_no_quota_stops_at_once_and_no_key_is_kept(
-    make_engine, server, tmp_path, caplog, fault, remedy
-):
+def test_a_bad_key_or_no_quota_stops_at_once_and_no_key_is_kept(make_engine, server, tmp_path, caplog, fault, remedy):
     server.summarizer = fault
     with caplog.at_level("DEBUG", "context_engine"), make_engine(api_key=KEY, budget=2000) as engine:
         result = write(engine)
