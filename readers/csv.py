@@ -13,6 +13,9 @@ from .text import decode
 
 _FENCE = re.compile(r"```\w*\n")
 _EXCEL_HINT = re.compile(r'"?sep=([^\n"])"?\n', re.I)
+_EITHER_WAY = re.compile(rf"(?<=[{CELL}{ROW}])-?[1-9]\d{{0,2}},\d{{3}}(?=[{CELL}{ROW}]|$)")
+# A cell that shows which mark is the decimal one: 2,5 or 2.50 or 0,125 or 1,234,567. A date such as 1.2.2024 does not.
+_ONE_WAY = re.compile(rf"(?<![\d.,])(?:\d+[.,]\d\d?|0,\d+|\d+[.,]\d{{3}}[.,]\d+)(?: ?[%€])?(?:[{CELL}{ROW}]|$)")
 
 
 def read_csv(data: bytes, usual: str = ",") -> Content:
@@ -21,13 +24,21 @@ def read_csv(data: bytes, usual: str = ",") -> Content:
         text = text[fenced.end() :].rstrip().removesuffix("```")
     # The module's limit on a cell is 128 KB, and can only be raised for the whole process.
     csv.field_size_limit(max(csv.field_size_limit(), limits.FILE_BYTES))
-    if hint := _EXCEL_HINT.match(text):
-        return Content(packed_tables(_cells(text[hint.end() :], hint[1])))
-    return Content(packed_tables(_cells(text, _separator(text[:65536], usual))))
+    hint = _EXCEL_HINT.match(text)
+    separator = hint[1] if hint else _separator(text[:65536], usual)
+    cells = _cells(text[hint.end() :] if hint else text, separator)
+    return Content(packed_tables(cells)).without(_doubt(cells) if separator == ";" else "")
 
 
 def read_tsv(data: bytes) -> Content:
     return read_csv(data, usual="\t")
+
+
+def _doubt(cells: str) -> str:
+    """Spreadsheets part cells by semicolons where the comma is the decimal mark, which the text no longer shows."""
+    if not (found := _EITHER_WAY.search(cells)) or _ONE_WAY.search(cells):
+        return ""
+    return f"Its cells are parted by semicolons, so {found[0]} may have a decimal comma. It is taken for thousands."
 
 
 def _separator(sample: str, usual: str) -> str:

@@ -11,7 +11,8 @@ from .document import Content, by_heading, tidy
 _ENCODINGS = ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-8", "gb18030", "big5hkscs", "cp932", "euc_jis_2004"]
 _ENCODINGS += ["cp949", "cp1250", "cp1251", "cp1252", "cp1253", "cp1255", "cp1256"]
 # With little to go on the library ranks all almost alike, and £3 would read as Ł3.
-_ODDS = {"cp1252": 2, "gb18030": 2} | dict.fromkeys(["cp874", "cp1254", "koi8-r", "cp866"], 0.6)
+_ODDS = {"cp1252": 2, "gb18030": 2, "iso8859-2": 0.9, "mac-roman": 0.9}
+_ODDS |= dict.fromkeys(["cp874", "cp1254", "koi8-r", "cp866", "cp850"], 0.6)
 _WORD = re.compile(rb"(?<![A-Za-z])[A-Za-z]*+[\x80-\xff][\x40-\xff]*")
 # English has only quotation marks and signs, which the library would take for letters: “A” for Japanese, × for Ч.
 _LETTER = re.compile(

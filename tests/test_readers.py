@@ -48,6 +48,9 @@ def test_short_texts_read_the_same_in_every_encoding(texts, legacy, line_end):
         ("北京市朝阳区", "gbk"),
         ("£3 £4", "cp1252"),
         ("Wrocław Gdańsk", "cp1250"),
+        ("piątego miesiąca świadczeń", "iso8859-2"),
+        ("Müller Peña Zürich", "mac-roman"),
+        ("Müller Peña Zürich", "cp850"),
         ("Москва Тула", "cp1251"),
         ("綠茶 數量", "big5"),
         ("Zürich", "utf-16-le"),
@@ -56,6 +59,22 @@ def test_short_texts_read_the_same_in_every_encoding(texts, legacy, line_end):
 def test_a_few_words_far_down_a_table_of_figures_tell_its_encoding(words, encoding):
     text = "a,1\n" * 60_000 + "".join(f"{word},{n}\n" for n in range(300) for word in words.split())
     assert decode(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize(
+    ("data", "is_in_doubt"),
+    [
+        (b"Day;Kg\n1.2.2024;1,250\n2.2.2024;3,500", True),
+        (b"Day;Kg\n1;1,250\n2;3,5", False),
+        (b"Day;Kg\n1;1,250\n2;0,500", False),
+        (b"Day;Kg\n1;1,250\n2;3,500,000", False),
+        (b'Day,Kg\n1,"1,250"\n2,"3,500"', False),
+    ],
+)
+def test_a_comma_that_may_be_decimal_between_semicolons_is_reported(data, is_in_doubt):
+    assert ["1,250 may have a decimal comma" in each for each in read_bytes(data, "a.csv").skipped] == [
+        True
+    ] * is_in_doubt
 
 
 def test_a_damaged_byte_is_reported_and_does_not_garble_the_rest():

@@ -19,6 +19,8 @@ BUILT_IN |= {9: "0%", 10: "0%", 46: "[h]:mm:ss"}
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[(?![hms]+\])[^\]]*\]|General|Standard|G/\w+', re.I)
 _CURRENCY = re.compile(r"(?<=\[\$)[^\]-]+|(?<![\[_])(?:[A-Z]{0,2}\$|[€£¥￥₹₩₽₺])")  # The $ of [$€-407] is syntax.
 _NAMED = re.compile(r'" ?(USD|EUR|GBP|CHF|JPY|CNY|RMB|[美欧日港]?元) ?"')
+# Words after a number that is shown as stored. In `0,"K"` and `0"."0,"万"` they name a scale that the value lacks.
+_UNIT = re.compile(r'(?:General|[#,]*[0#](?:\.[0#]+)?)(?:_.)?((?:"[^"\d]*"|\\\D|[ \u4e00-\u9fff])+)(?:_.)?(?:;|$)')
 
 
 @lru_cache(maxsize=256)
@@ -26,8 +28,8 @@ def number_format(style: str, from_1904: bool = False) -> Callable[[str], str]:
     """Shows a stored number with what its format says about its meaning, but not rounded."""
     code = _LITERAL.sub("", style)
     currency = found[0] if (found := _CURRENCY.search(style)) else ""
-    after = "%" if re.search(r"(?<!_)%", style) else ""
-    after = after or (f" {found[1]}" if not currency and (found := _NAMED.search(style)) else "")
+    unit = _unit(style.replace(currency, "") if currency else style)
+    after = "%" if re.search(r"(?<!_)%", style) else unit and f" {unit}"
     is_moment = re.search("(?i)[ymdhs]|aaa", code) and not re.search("[#?]|(?<![s.0])0", code.partition(";")[0])
 
     @lru_cache(maxsize=4096)  # Dates and rates repeat down a column.
@@ -44,6 +46,11 @@ def number_format(style: str, from_1904: bool = False) -> Callable[[str], str]:
     if set(style) == {"0"}:
         return lambda value: whole.zfill(len(style)) if (whole := digits(value)).isdecimal() else whole
     return shown if is_moment or currency or after else digits
+
+
+def _unit(style: str) -> str:
+    found = _UNIT.match(re.sub(r'^(?:\[[^\]]*\]|""|[\\ ]|[_*].)+', "", style)) or _NAMED.search(style)
+    return re.sub(r'["\\]', "", found[1]).strip() if found else ""
 
 
 def digits(value: str) -> str:
