@@ -47,6 +47,7 @@ _TABLE_UNIT = re.compile(
     re.IGNORECASE,
 )
 _SENTENCE_END = re.compile(r"\n|\. |。")
+_OPENS_NUMBER, _NUMBER_GOES_ON = re.compile(r"(?<![\d.,])"), re.compile(r"[.,]?\d")
 
 
 @dataclass(frozen=True)
@@ -129,11 +130,13 @@ class Evidence:
 
     def __init__(self, source: str) -> None:
         self._text = plain(re.sub(r"\[#\d+\]", " ", source))
+        self._sentences: dict[str, Evidence] = {}
 
     def has(self, figure: Figure) -> bool:
         # Most figures are copied, and the one sentence that holds a figure proves it.
-        sentence = self._likely_sentence(figure.text)
-        return bool(sentence and Evidence(sentence)._has(figure)) or self._has(figure) or self._has_clause(figure)
+        if (sentence := self._likely_sentence(figure.text)) not in self._sentences:
+            self._sentences[sentence] = Evidence(sentence)
+        return self._sentences[sentence]._has(figure) or self._has(figure) or self._has_clause(figure)
 
     def near(self, number: Number) -> list[Decimal]:
         """The values that round to a number, in the unit that a table gives them."""
@@ -160,11 +163,13 @@ class Evidence:
         return {SCALE_WORDS.get("".join(unit).lower(), 1000) for unit in set(_TABLE_UNIT.findall(self._text))}
 
     def _likely_sentence(self, written: str) -> str:
-        found = re.search(rf"{re.escape(written)}(?<![\d.,].{{{len(written)}}})(?![.,]?\d)", self._text)
-        if not found:
-            return ""
-        before, after = self._text[max(found.start() - 200, 0) : found.start()], self._text[found.end() :][:200]
-        return _SENTENCE_END.split(before)[-1] + written + _SENTENCE_END.split(after)[0]
+        text, start = self._text, -1
+        while (start := text.find(written, start + 1)) >= 0:
+            end = start + len(written)
+            if _OPENS_NUMBER.match(text, start) and not _NUMBER_GOES_ON.match(text, end):
+                before, after = text[max(start - 200, 0) : start], text[end : end + 200]
+                return _SENTENCE_END.split(before)[-1] + written + _SENTENCE_END.split(after)[0]
+        return ""
 
     def _has(self, figure: Figure) -> bool:
         if any(map(self.near, figure.numbers)) or any(map(self._has_date, figure.dates)):

@@ -108,15 +108,9 @@ def read_number(found: re.Match[str]) -> Iterator[Number]:
     if len(digits) > 100:
         yield Number(Decimal(re.sub(r"\D", "", digits)[:100]))
         return
-    spellings = [re.sub(r"[, '’]", "", digits)] if not re.search(r",\d\d?$|\..*,", digits) else []
-    if re.fullmatch(r"[1-9]\d{0,2}(?:[. '’]\d{3})++(?:,\d+)?|\d+,\d\d?", digits):
-        spellings.append(re.sub(r"[. '’]", "", digits).replace(",", "."))
-    if " " in digits:  # or they are neighbouring cells of a table
-        spellings += digits.replace(",", ".").split()
     word = (found["scale"] or found["shared"] or "").lower()
     scale = SCALE_WORDS.get(word) or SCALE_WORDS.get(word.removesuffix("s"), 1)
-    spellings = [spelling for spelling in spellings if re.fullmatch(r"\d*\.?\d+", spelling)]
-    for spelling in spellings or re.findall(r"\d+", digits):
+    for spelling in [digits] if digits.isdecimal() else _spellings(digits):
         value, decimals = Decimal(spelling), len(spelling.partition(".")[2])
         half = Decimal(5).scaleb(-decimals - 1)
         if scale > 1:
@@ -129,6 +123,15 @@ def read_number(found: re.Match[str]) -> Iterator[Number]:
         if scale == 1 or found["shared"] or (word.isascii() and len(word) < 3 and " " in found[0]):
             percent = bool(found["percent"])
             yield Number(value, 1, half if percent or decimals else Decimal(0), percent)
+
+
+def _spellings(digits: str) -> list[str]:
+    spellings = [re.sub(r"[, '’]", "", digits)] if not re.search(r",\d\d?$|\..*,", digits) else []
+    if re.fullmatch(r"[1-9]\d{0,2}(?:[. '’]\d{3})++(?:,\d+)?|\d+,\d\d?", digits):
+        spellings.append(re.sub(r"[. '’]", "", digits).replace(",", "."))
+    if " " in digits:  # or they are neighbouring cells of a table
+        spellings += digits.replace(",", ".").split()
+    return [spelling for spelling in spellings if re.fullmatch(r"\d*\.?\d+", spelling)] or re.findall(r"\d+", digits)
 
 
 def spelt_numbers(text: str) -> Iterator[tuple[re.Match[str], Number]]:
