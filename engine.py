@@ -4,6 +4,7 @@ import asyncio
 import queue
 from collections.abc import AsyncIterator, Callable, Generator, Iterable, Sequence
 from concurrent.futures import wait
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, Unpack
 
@@ -11,7 +12,7 @@ from .core.control import Control, from_async, in_thread
 from .core.events import Event
 from .core.result import Result
 from .graph.assembly import Arguments, assemble
-from .graph.turns import Turns
+from .graph.turns import Task, Turns
 from .runtime.files import Files
 from .storage.libraries import ContextLibrary, Found, Ingested, KnowledgeStore
 from .storage.profiles import Profiles
@@ -85,8 +86,7 @@ class Engine:
 
     def plan(self, goal: str, *, thread: str | None = None, **arguments: Any) -> dict[str, Any]:
         """The plan for a goal and its estimated cost. No step runs and nothing is stored. `run` takes it as `plan`."""
-        named, thread = _named(arguments), self.settings.thread_name(thread)
-        return self.turns.plan(goal, thread, arguments, **named)[0]
+        return self.turns.plan(self._task(goal, thread, arguments))[0]
 
     def ingest(self, paths: Iterable[str | Path], *, user: str | None = None) -> Ingested:
         """Add files and folders to the knowledge base: shared, or private to a user."""
@@ -136,13 +136,12 @@ class Engine:
         return await from_async(work, held, self.settings.concurrent_runs)
 
     def _turn(self, goal: str, *, thread: str | None = None, **arguments: Any) -> Callable[[], Result]:
-        named, thread = _named(arguments), self.settings.thread_name(thread)
-        return lambda: self.turns.begin(goal, thread, arguments, **named)
+        return partial(self.turns.begin, self._task(goal, thread, arguments))
 
-
-def _named(arguments: dict[str, Any]) -> dict[str, Any]:
-    """Take out the arguments that are no fields of the context."""
-    return {name: arguments.pop(name) for name in ("files", "plan", "schema", "state") if name in arguments}
+    def _task(self, goal: str, thread: str | None, arguments: dict[str, Any]) -> Task:
+        """The arguments that a task has no field for are the run's context."""
+        named = {name: arguments.pop(name) for name in ("files", "plan", "schema", "state") if name in arguments}
+        return Task(goal, self.settings.thread_name(thread), arguments, **named)
 
 
 def _wait_for(work: Callable[[], Result], held: Control) -> Result:

@@ -22,7 +22,7 @@ from ..core.errors import (
 from ..core.result import Result
 from ..core.trace import ExecutionTrace
 from ..graph.assembly import assemble
-from ..graph.turns import Turns
+from ..graph.turns import Task, Turns
 from ..models.spending import over_the_limit
 from ..nodes.planning.references import references
 from ..readers import Document, read_bytes
@@ -67,7 +67,7 @@ class Worker:
         if over_tables:
             stand_in = Document("report.csv", _ANY_HEADER + "A row,1\n" * 3 * size)
         try:
-            made, trace = self._turns.plan(job.goal, job.id, job.models, files=[stand_in], **self._arguments(job))
+            made, trace = self._turns.plan(self._task(job, job.id, stand_in))
         except Exception as error:
             raise _worded(error, job) from None
         if not self._reads_a_source(made["plan"]):
@@ -82,7 +82,8 @@ class Worker:
     def run(self, job: Job, report: Report, data: bytes) -> Outcome:
         thread = f"{job.id}-{fingerprint([report.path, report.content])[:16]}"
         try:
-            result = self._finished(thread) or self._begin(job, thread, read_bytes(data, report.source))
+            if not (result := self._finished(thread)):
+                result = self._turns.begin(self._task(job, thread, read_bytes(data, report.source)))
         except Exception as error:
             return Outcome(Outcome.failed(explain(error)).result, stop=_stop(error, job))
         return Outcome(
@@ -111,11 +112,8 @@ class Worker:
             return self.home.threads.find(thread)
         return None
 
-    def _begin(self, job: Job, thread: str, document: Document) -> Result:
-        return self._turns.begin(job.goal, thread, job.models, files=[document], **self._arguments(job))
-
-    def _arguments(self, job: Job) -> dict[str, Any]:
-        return {"plan": job.plan, "schema": job.schema, "admit": self._limits(job).admit}
+    def _task(self, job: Job, thread: str, document: Document) -> Task:
+        return Task(job.goal, thread, job.models, [document], job.plan, job.schema, admit=self._limits(job).admit)
 
     def _limits(self, job: Job) -> Limits:
         return Limits(job, self.home.database, self.settings)

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
 
 Places = Sequence[tuple[int, str]]
@@ -28,6 +28,17 @@ def stretches(places: Places, start: int, end: int) -> Iterator[tuple[int, int, 
         start, label = offset, following
     if end > start:
         yield start, end, label
+
+
+def united(ranges: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    """The same characters, as the fewest ranges, in order."""
+    result: list[tuple[int, int]] = []
+    for start, end in sorted(ranges):
+        if result and start <= result[-1][1]:
+            result[-1] = result[-1][0], max(end, result[-1][1])
+        else:
+            result.append((start, end))
+    return result
 
 
 def cite(text: str, places: Places, start: int = 0, end: int | None = None) -> str:

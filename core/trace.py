@@ -2,10 +2,13 @@
 
 import time
 from collections.abc import Iterable
+from itertools import groupby
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field, computed_field
 
+from .places import united
 from .settings import Options
 
 
@@ -18,14 +21,9 @@ class Span(NamedTuple):
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:
-    """The same characters, as the fewest spans, in order."""
-    result: list[Span] = []
-    for span in sorted(spans):
-        if result and result[-1].source == span.source and span.start <= result[-1].end:
-            result[-1] = Span(span.source, result[-1].start, max(span.end, result[-1].end))
-        else:
-            result.append(span)
-    return result
+    """The spans of each source, united."""
+    by_source = groupby(sorted(spans), attrgetter("source"))
+    return [Span(source, *each) for source, own in by_source for each in united(span[1:] for span in own)]
 
 
 def without(wholes: Iterable[Span], taken: Iterable[Span]) -> list[Span]:

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -34,6 +34,23 @@ from ..storage.archive import Archive
 from .assembly import Graph, compiled
 
 
+@dataclass(frozen=True)
+class Task:
+    """What a caller asks of one turn."""
+
+    goal: str
+    thread: str
+    context: dict[str, Any]
+    files: Files = ()
+    plan: Any = None
+    schema: Any = None
+    state: dict[str, Any] | None = None
+    admit: Admit | None = None
+
+    def form(self) -> Form | None:
+        return None if self.schema is None else Form(self.schema)
+
+
 class Turns:
     def __init__(self, services: Services, registry: AgentRegistry, *, names_server: bool = False) -> None:
         self._has_own_server = names_server or services.models.has_objects
@@ -43,47 +60,26 @@ class Turns:
     def graph(self) -> Graph:
         return self._compiled(self.services)
 
-    def begin(
-        self,
-        goal: str,
-        thread: str,
-        context: dict[str, Any],
-        *,
-        files: Files = (),
-        plan: Any = None,
-        schema: Any = None,
-        state: dict[str, Any] | None = None,
-        admit: Admit | None = None,
-    ) -> Result:
+    def begin(self, task: Task) -> Result:
         """Bad input is refused before anything is stored, so that it leaves the thread as it was."""
-        form, given = None if schema is None else Form(schema), self.services.context(context)
-        self._check(goal, context, plan, state)
-        with self._holding(thread):
-            archive = self._archive(thread, context)
-            attached = Attachments(archive, files, needs_all=goes_by_number(plan or self.services.plan))
+        form, context = task.form(), self.services.context(task.context)
+        self._check(task)
+        with self._holding(task.thread):
+            archive = self._archive(task.thread, task.context)
+            attached = Attachments(archive, task.files, needs_all=goes_by_number(task.plan or self.services.plan))
             if archive.info() is None:
                 archive.store.batch([archive.listing(status="failed")])  # until intake has opened the turn
-            inputs = _inputs(goal, attached, plan, form) | (state or {})
-            return self._invoke(self.graph, inputs, thread, given, Unsaved(form, admit, archive))
+            inputs = _inputs(task, attached, form) | (task.state or {})
+            return self._invoke(self.graph, inputs, task.thread, context, Unsaved(form, task.admit, archive))
 
-    def plan(
-        self,
-        goal: str,
-        thread: str,
-        context: dict[str, Any],
-        *,
-        files: Files = (),
-        plan: Any = None,
-        schema: Any = None,
-        state: dict[str, Any] | None = None,
-        admit: Admit | None = None,
-    ) -> tuple[dict[str, Any], ExecutionTrace]:
+    def plan(self, task: Task) -> tuple[dict[str, Any], ExecutionTrace]:
         """The plan that `begin` would make, with its estimate, and the trace of making it. Nothing is stored."""
-        form, runtime = None if schema is None else Form(schema), Runtime(context=self.services.context(context))
-        self._check(goal, context, plan, state)
-        archive, config = replace(self._archive(thread, context), saves=False), _config(thread, Unsaved(form, admit))
+        form, runtime = task.form(), Runtime(context=self.services.context(task.context))
+        self._check(task)
+        archive = replace(self._archive(task.thread, task.context), saves=False)
         archive.info()  # refuses another user's thread
-        inputs = _inputs(goal, Attachments(archive, files, needs_all=goes_by_number(plan)), plan, form)
+        inputs = _inputs(task, Attachments(archive, task.files, needs_all=goes_by_number(task.plan)), form)
+        config = _config(task.thread, Unsaved(form, task.admit))
         known = {"messages": [], **self.graph.get_state(config).values}
         turn, _ = opened(self.services, known | inputs, archive, runtime, config)
         steps = adopted(make_plan(turn, self.registry), turn, self.registry)["steps"]
@@ -105,13 +101,13 @@ class Turns:
             inputs: Any = Command(resume=answers) if answers else None
             return self._invoke(graph, inputs, thread, self.services.context(saved | context), Unsaved())
 
-    def _check(self, goal: str, context: dict[str, Any], plan: Any, state: dict[str, Any] | None) -> None:
-        checked_goal(goal)
-        if plan is not None:
-            parse(plan, self.registry)
-        if unknown := (state or {}).keys() - self.services.state_fields.keys():
+    def _check(self, task: Task) -> None:
+        checked_goal(task.goal)
+        if task.plan is not None:
+            parse(task.plan, self.registry)
+        if unknown := (task.state or {}).keys() - self.services.state_fields.keys():
             raise InputError(f"The state has no field {min(unknown)!r}. Declare it in a state_schema.")
-        options = self.services.settings.overlaid(context)
+        options = self.services.settings.overlaid(task.context)
         if self.services.models.wanted(options):
             self.services.models.main(options)
 
@@ -170,9 +166,10 @@ class Turns:
             raise StorageError(explain(error)) from None
 
 
-def _inputs(goal: str, attached: Attachments, plan: Any, form: Form | None) -> Any:
+def _inputs(task: Task, attached: Attachments, form: Form | None) -> Any:
     """The graph's input. Its documents are stored first, or its checkpoint would hold their text."""
-    return {"goal": storable(goal), "documents": attached.stored(), "plan": plan, "schema": form and form.schema}
+    schema = form and form.schema
+    return {"goal": storable(task.goal), "documents": attached.stored(), "plan": task.plan, "schema": schema}
 
 
 def _config(thread: str, unsaved: Unsaved | None = None) -> RunnableConfig:

@@ -1,10 +1,10 @@
 """Filling a budget with the best units, each under the lines that make it readable, and marking the gaps."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..core.places import GAP, Places, label_line, stretches
+from ..core.places import GAP, Places, label_line, stretches, united
 from .characters import Ints
 from .lines import CITATION, HEADING, MARK, TURN
 from .sentences import Span
@@ -38,14 +38,14 @@ class Extract:
             {line for unit, _, _, _, *above, table in rows for line in (unit, *above, *self._head(table))} - {-1}
         )
         for choice in (with_context, holders):
-            shown = _merge([*self._runs(choice), *spans])
+            shown = united([*self._runs(choice), *spans])
             if (size := count_tokens(self.render(shown)[0], self.model)) <= self.budget:
                 self._kept.update(choice)
                 self._seen.update(("", self.units.text(unit)) for unit in holders)
                 self._room = self.budget - size
                 return shown
         self._room = 0
-        return _merge(spans) if count_tokens(self.render(_merge(spans))[0], self.model) <= self.budget else None
+        return united(spans) if count_tokens(self.render(united(spans))[0], self.model) <= self.budget else None
 
     def fill(self, order: Ints) -> None:
         """Keep units in this order for as long as they fit."""
@@ -74,7 +74,7 @@ class Extract:
         """The text, its spans and its size. Joining units can cost a token more than foreseen, so this counts again."""
         while True:
             text, spans = self.render(
-                _merge([*pinned, *self._runs(sorted(self._kept)[1:-1])]) if self._picks else pinned
+                united([*pinned, *self._runs(sorted(self._kept)[1:-1])]) if self._picks else pinned
             )
             size = count_tokens(text, self.model)
             if size <= self.budget or not self._picks:
@@ -181,13 +181,3 @@ class Extract:
             if index + 1 == len(kept) or kept[index + 1] != unit + 1 or starts[index + 1] - ends[index] > 40:
                 yield starts[first], ends[index]
                 first = index + 1
-
-
-def _merge(spans: Iterable[Span]) -> list[Span]:
-    merged: list[Span] = []
-    for start, end in sorted(spans):
-        if merged and start <= merged[-1][1]:
-            merged[-1] = merged[-1][0], max(end, merged[-1][1])
-        else:
-            merged.append((start, end))
-    return merged
