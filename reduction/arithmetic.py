@@ -1,7 +1,7 @@
 """The check that each figure of an answer is in its evidence or is worked out from it, and worked out right.
 
-It cannot see a figure of the evidence that is put to the wrong use, a right sum by the wrong formula, a rise that is
-called a fall, or a small number in words.
+It cannot see a figure of the evidence that is put to the wrong use or given the wrong unit, a right sum by the wrong
+formula, a rise that is called a fall, or a small number in words.
 """
 
 import re
@@ -19,7 +19,10 @@ from .numerals import Number
 from .unshown import follows, follows_in_time, is_same_length
 
 # A year has its days and months, and a ratio is judged against 1.
-_COMMON = re.compile(r"(?:[01](?:\.0+)?x?|12[ -]months?|36[056][ -]days?|52[ -]weeks?|100%|0%)(?![\w%]|[.,]\d)")
+_COMMON = re.compile(
+    r"(?<![$€£¥])(?:(?P<measure>12[ -]months?|36[056][ -]days?|52[ -]weeks?|100%|0%|1[ -](?:day|week|month|year))"
+    r"|[01](?:\.0+)?x?)(?![\w%]|[.,]\d)"
+)
 _HEDGE = re.compile(
     r"(?:(?P<above>over|above|more than|at least|exceed\w+|超过?|逾|>)"
     r"|(?P<below>nearly|almost|under|below|less than|近|<)"
@@ -46,7 +49,7 @@ def unverified(answer: str, evidence: str) -> list[Unverified]:
     """
     text, origins = without_markup(answer)
     found = []
-    for start, end, right in sorted(_Audit(without_labels(text), Evidence(evidence)).faults()):
+    for start, end, right in sorted(_Audit(without_labels(text), evidence).faults()):
         at = (origins[start], origins[end - 1] + 1)
         said = " ".join(text[start:end].split())
         if right:
@@ -58,9 +61,9 @@ def unverified(answer: str, evidence: str) -> list[Unverified]:
 
 
 class _Audit:
-    def __init__(self, text: str, evidence: Evidence) -> None:
-        self.text, self.evidence, self.figures = text, evidence, figures(text)
-        self.calculator = Calculator(text, self.figures, evidence)
+    def __init__(self, text: str, source: str) -> None:
+        self.text, self.source, self.evidence, self.figures = text, source, Evidence(source), figures(text)
+        self.calculator = Calculator(text, self.figures, self.evidence)
         self.chains = list(equations(text, self.figures))
         self.sound: set[int] = set()  # where the figures start that are borne out
         worked = [side for chain in self.chains for side in chain if side.is_worked]
@@ -136,7 +139,7 @@ class _Audit:
             self.calculator.outcomes.add(float(number.value / number.scale), False)
 
     def _is_stated(self, figure: Figure) -> bool:
-        if self.evidence.has(figure) or _COMMON.match(self.text, figure.start) or is_count(figure, self.text):
+        if self.evidence.has(figure) or self._is_common(figure) or is_count(figure, self.text):
             return True
         around = self.text[max(figure.start - 2, 0) : figure.start] + self.text[figure.end : figure.end + 2]
         if is_constant(figure) and re.search("[×*/÷]", around):  # in a formula of words
@@ -154,10 +157,19 @@ class _Audit:
                 return True
         return False
 
+    def _is_common(self, figure: Figure) -> bool:
+        """A measure that is its sentence's only figure is the claim itself, unless it is a threshold."""
+        if not (common := _COMMON.match(self.text, figure.start)) or common.end() < figure.end:
+            return False
+        is_alone = self.sentences.count(bisect_right(self.starts, figure.start) - 1) == 1
+        return not (common["measure"] and is_alone) or bool(self._hedge(figure))
+
+    def _hedge(self, figure: Figure) -> re.Match[str] | None:
+        return _HEDGE.search(self.text, max(figure.start - 20, 0), figure.start)
+
     def _readings(self, figure: Figure) -> list[Number]:
         """Its numbers. "About 5,100" stands for a wider range than "5,100", and "over 5,100" for the range above."""
-        hedge = _HEDGE.search(self.text, max(figure.start - 20, 0), figure.start)
-        if not hedge or is_year(figure):
+        if not (hedge := self._hedge(figure)) or is_year(figure):
             return list(figure.numbers)
         wider = []
         for number in figure.numbers:
@@ -184,7 +196,7 @@ class _Audit:
                 self.calculator.outcomes.add(exact, figure.numbers[0].is_percent)
                 return True
         nearest = [self.figures[i] for i in sorted(sound, key=lambda i: abs(i - index))]
-        return self._is_gap(hedged, nearest) or is_same_length(before[-100:], after[:100])
+        return self._is_gap(hedged, nearest) or is_same_length(before[-100:], after[:100], self.source)
 
     def _is_gap(self, figure: Figure, nearest: list[Figure]) -> bool:
         """Points are the gap between two percentages, which may stand further off, and may have been rounded."""

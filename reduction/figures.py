@@ -101,8 +101,8 @@ def figures(text: str) -> list[Figure]:
     rest = _IDENTIFIER.sub(_blank, rest)
     found += [Figure(*m.span(), m[0], tuple(read_number(m))) for m in NUMBER.finditer(rest)]
     for words, number in spelt_numbers(rest):
-        # A text may count things itself ("three risks"), so of its numbers in words only amounts are checked.
-        if number.value > 100 and number.is_amount:
+        # A text may count things itself ("three risks"), so of its numbers in words only amounts and rates are checked.
+        if number.is_percent or (number.value > 100 and number.is_amount):
             found.append(Figure(*words.span(), words[0], (number,)))
     names = {i: m[0] for m in _IDENTIFIER.finditer(text) for i in range(*m.span())}
     clauses = {i: (m["number"], m["mark"] or "") for m in _CLAUSE.finditer(text) for i in range(*m.span())}
@@ -143,10 +143,9 @@ class Evidence:
         value, slack = number.value, number.slack
         if number.is_percent:
             # A table may leave the sign to its header, but a figure with no sign is not taken for one when rounded.
-            is_cell = _within(self._bare, value / 100, 0) or (
-                _within(self._bare, value, 0) and f"{value}" in self._text
-            )
-            return _within(self._percents, value, slack) + ([value] if is_cell else [])
+            found = _within(self._percents, value, slack)
+            is_cell = value not in found and (_within(self._bare, value / 100, 0) or self._is_cell(value))
+            return found + ([value] if is_cell else [])
         found = _within(self._values, value, slack) + ([value] if _within(self._percents, value * 100, 0) else [])
         for scale in self.scales if value >= 1000 and (number.scale > 1 or int(value * 100) % 10_000 == 0) else ():
             if value >= scale / 10:
@@ -161,6 +160,13 @@ class Evidence:
     def scales(self) -> set[int]:
         """Those that tables state, as in "in millions"."""
         return {SCALE_WORDS.get("".join(unit).lower(), 1000) for unit in set(_TABLE_UNIT.findall(self._text))}
+
+    def _is_cell(self, value: Decimal) -> bool:
+        """Whether it stands alone, and is not the day of a date or the count of something."""
+        if not _within(self._bare, value, 0):
+            return False
+        alone = re.finditer(rf"(?<![\d.]){re.escape(str(value))}(?![1-9]| [a-z]{{3}})", self._mended)
+        return any(not any(start <= found.start() < end for start, end, _ in self._dated) for found in alone)
 
     def _likely_sentence(self, written: str) -> str:
         text, start = self._text, -1
@@ -217,7 +223,7 @@ class Evidence:
 
     @cached_property
     def _numbers(self) -> list[Number]:
-        distinct = {(m[0], m["shared"]): m for m in NUMBER.finditer(self._mended)}
+        distinct = {(m[0], m["shared"], m["parts"]): m for m in NUMBER.finditer(self._mended)}
         return [number for found in distinct.values() for number in read_number(found)]
 
     @cached_property
@@ -227,7 +233,8 @@ class Evidence:
 
     @cached_property
     def _percents(self) -> list[Decimal]:
-        return sorted({number.value for number in self._numbers if number.is_percent})
+        spelt = [number for _, number in spelt_numbers(self._mended)] if "分之" in self._text else []
+        return sorted({number.value for number in (*self._numbers, *spelt) if number.is_percent})
 
     @cached_property
     def _bare(self) -> list[Decimal]:
@@ -238,13 +245,18 @@ class Evidence:
     @cached_property
     def _worded(self) -> list[Decimal]:
         """Values that are not written in digits, or not in full."""
-        values = {value for _, n in spelt_numbers(self._mended) for value in (n.value, n.value / n.scale)}
+        spelt = (number for _, number in spelt_numbers(self._mended) if not number.is_percent)
+        values = {value for number in spelt for value in (number.value, number.value / number.scale)}
         values |= set(map(_full_year, _SHORT_YEAR.finditer(self._text)))
         return sorted(values | {Decimal(year) for year, _, _ in self._dates if year})
 
     @cached_property
     def _dates(self) -> set[Date]:
-        return {date for _, _, readings in dates(self._mended) for date in readings}
+        return {date for _, _, readings in self._dated for date in readings}
+
+    @cached_property
+    def _dated(self) -> list[tuple[int, int, list[Date]]]:
+        return list(dates(self._mended))
 
     @cached_property
     def _names(self) -> set[str]:

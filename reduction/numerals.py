@@ -26,10 +26,10 @@ SCALE_WORDS = {
 }
 _SCALE = "|".join(word + r"s?(?![a-z])" * word.isascii() for word in sorted(SCALE_WORDS, key=len, reverse=True))
 _DIGITS = r"\d{1,3}(?:[ '’]\d{3})++(?:[.,]\d{1,2})?(?![\d,.]\d|\d)|\d++(?:[.,]\d++)*+"
-_PERCENT = r"%|per ?cent(?:age[ -]points?)?|pp\b|p?pts?\b|points?\b|个百分点"
+_PERCENT = r"[%‰]|per ?cent(?:age[ -]points?)?|pp\b|p?pts?\b|points?\b|个百分点"
 _BASIS = r"basis[ -]points?|bps?\b|个基点"
 NUMBER = re.compile(
-    rf"(?=\.?\d)(?P<digits>{_DIGITS}|(?<![\w.)])\.\d++)"
+    rf"(?=\.?\d)(?:(?<=(?P<parts>[百千万])分之))?(?P<digits>{_DIGITS}|(?<![\w.)])\.\d++)"
     rf"(?:\)?[^\S\n]?[\s-]?(?:(?P<scale>{_SCALE})|(?P<percent>{_PERCENT})|(?P<cents>cents?\b)|(?P<basis>{_BASIS}))"
     rf"|(?=\s?(?:[-–~至到]|to|and)\s?[$€£¥]?[\d.,]{{1,20}}+\s?(?P<shared>{_SCALE})))?",
     re.IGNORECASE,
@@ -54,7 +54,7 @@ _ENGLISH = "|".join(sorted((word for word in _WORDS | _MULTIPLIERS if word.isasc
 _CHINESE = "".join(word for word in _WORDS | _MULTIPLIERS if not word.isascii())
 _SPELT = re.compile(
     rf"\b(?:{_ENGLISH})\b(?:(?:[\s-]|(?<=hundred) and |(?<=thousand) and )(?:{_ENGLISH})\b){{0,12}}"
-    rf"|[{_CHINESE}]{{1,24}}(?:点[{_CHINESE}]{{1,6}})?",
+    rf"|(?:(?P<parts>[百千万])分之)?[{_CHINESE}]{{1,24}}(?:点[{_CHINESE}]{{1,6}})?",
     re.IGNORECASE,
 )
 
@@ -113,6 +113,9 @@ def read_number(found: re.Match[str]) -> Iterator[Number]:
     for spelling in [digits] if digits.isdecimal() else _spellings(digits):
         value, decimals = Decimal(spelling), len(spelling.partition(".")[2])
         half = Decimal(5).scaleb(-decimals - 1)
+        if parts := found["parts"] or (found["percent"] == "‰" and "千"):
+            yield _in_percent(value, parts)
+            continue
         if scale > 1:
             yield Number(value * scale, scale, half * scale)
         if found["cents"]:
@@ -123,6 +126,12 @@ def read_number(found: re.Match[str]) -> Iterator[Number]:
         if scale == 1 or found["shared"] or (word.isascii() and len(word) < 3 and " " in found[0]):
             percent = bool(found["percent"])
             yield Number(value, 1, half if percent or decimals else Decimal(0), percent)
+
+
+def _in_percent(value: Decimal, parts: str) -> Number:
+    """So many parts in a hundred, a thousand or ten thousand, as contracts give a daily rate."""
+    percent = value * 100 / _MULTIPLIERS[parts]
+    return Number(percent, 1, Decimal(5).scaleb(int(value.as_tuple().exponent) + 1) / _MULTIPLIERS[parts], True)
 
 
 def _spellings(digits: str) -> list[str]:
@@ -137,12 +146,11 @@ def _spellings(digits: str) -> list[str]:
 def spelt_numbers(text: str) -> Iterator[tuple[re.Match[str], Number]]:
     """Numbers in words, such as "twenty-five" and "三百万"."""
     for found in _SPELT.finditer(text):
-        whole, _, fraction = found[0].lower().partition("点")
+        whole, _, fraction = found[0].lower().rpartition("分之")[2].partition("点")
         words = re.findall(r"[a-z]+|[^\x00-\x7f]", whole.replace(" and ", " "))
         words = [word for word in words if word in _WORDS or word in _MULTIPLIERS]
-        if not words or (
-            text[max(found.start() - 2, 0) : found.start()].strip()[-1:].isdigit() and words[0] in _MULTIPLIERS
-        ):
+        before = text[max(found.start() - 2, 0) : found.start()].strip()
+        if not words or (before[-1:].isdigit() and words[0] in _MULTIPLIERS) or text.startswith("分之", found.end()):
             continue
         value = Decimal(_add_up(words))
         if decimals := "".join(str(_WORDS[digit]) for digit in fraction if digit in _WORDS):
@@ -150,7 +158,8 @@ def spelt_numbers(text: str) -> Iterator[tuple[re.Match[str], Number]]:
         scale = _MULTIPLIERS.get(fraction[-1:] or words[-1], 1)
         is_amount = words[0] in _WORDS and any(word in _MULTIPLIERS for word in words)
         slack = Decimal(scale) / 2 / 10 ** len(decimals) if scale > 1000 else Decimal(0)
-        yield found, Number(value, scale, slack, False, is_amount)
+        number = Number(value, scale, slack, False, is_amount)
+        yield found, _in_percent(value, found["parts"]) if found["parts"] else number
 
 
 def _add_up(words: list[str]) -> int:

@@ -20,6 +20,7 @@ SIGNALS = Signals()
 
 _WHOLE_TABLE = 0.8  # characters for each token of the budget: a table that takes about a quarter of it stays whole
 _SECTION = 1500  # characters over which a heading's hold on its text falls to a third
+_HAS_OPENING = 5000  # characters. In a shorter text no word is rare enough to outweigh a lift for the opening.
 _REACH = 300  # characters on either side of a unit in which the query's words count as being together
 _ENOUGH_SHARE, _ENOUGH_WEIGHT = 0.5, 1.5
 
@@ -34,7 +35,7 @@ def relevance(units: Units, matches: Matches, objective: str, budget: int, model
     )
     close, wide = bm25(units, matches, query_weights(matches.query, model, SIGNALS), SIGNALS)
     early = np.exp(-10 * units.starts / units.ends[-1]) * ((units.roles == PROSE) & ~units.fragments & (body == 1))
-    early *= SIGNALS.opening * matches.query.is_plain
+    early *= SIGNALS.opening * matches.query.is_plain * min(units.ends[-1] / _HAS_OPENING, 1) ** 2
     # What was said on a subject is a stretch of talk, in which no sentence stands out.
     scores = scaled(close * (0.3 if talk else 1) + wide + early)
     if matches.likeness and not (quantity or talk):

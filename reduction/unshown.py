@@ -54,10 +54,11 @@ def follows_in_time(figure: Figure, beside: Sequence[Figure], text: str) -> bool
     return False
 
 
-def is_same_length(before: str, text: str) -> bool:
-    """Whether the text opens with a length of time that is also given in another unit: "two years (24 months)"."""
+def is_same_length(before: str, text: str, source: str) -> bool:
+    """Whether the text opens with a length of time that it or the source gives in another unit: 2 years, 24 months."""
     lengths = list(_lengths(before + text))
     own = [length for length in lengths if length[0] == len(before)]
+    lengths += _lengths(source) if own else ()
     return any(other[2:] == length[2:] and other[1] != length[1] for length in own for other in lengths)
 
 

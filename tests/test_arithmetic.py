@@ -107,6 +107,28 @@ def test_a_figure_from_nowhere_is_found(answer, invented):
     assert [(fault.kind, fault.text) for fault in unverified(answer, EVIDENCE)] == [("figure", t) for t in invented]
 
 
+@pytest.mark.parametrize(
+    ("source", "right", "wrong"),
+    [
+        ("It starts on 1 March 2024.", "It starts on March 1, 2024.", "It starts on 1 May 2024."),
+        ("The fee is $3 million.", "The fee is over $3m.", "The fee is $1 million."),
+        ("Notice is 6 months.", "Notice is six months, so under 12 months.", "Notice is 12 months."),
+        ("Notice is 4 weeks.", "Notice is 28 days.", "Notice is 1 month."),
+        ("Interest is 4%.", "Interest is 4%, and 100% of it is due.", "Interest is 0%."),
+        ("It is 1.5% a month from 03/15/2024, in 15 shops.", "It is 1.5% a month.", "It is 15% a month."),
+        ("The term is twenty-four months.", "The term is 2 years.", "The term is 3 years."),
+        ("期限为三年。", "期限为36个月。", "期限为24个月。"),
+        ("违约金为每日万分之五。", "每日0.05%。", "每日5%。"),
+        ("违约金为每日万分之5。", "每日0.5‰。", "每日千分之五。"),
+        ("违约金为每日0.5‰。", "每日万分之五。", "每日0.5%。"),
+        ("毛利率为35%。", "毛利率为百分之三十五。", "毛利率为百分之四十五。"),
+    ],
+)
+def test_common_figures_rates_and_lengths_are_told_apart(source, right, wrong):
+    assert unverified(right, source) == []
+    assert [fault.kind for fault in unverified(wrong, source)] == ["figure"]
+
+
 SCRAPS = [*"()[]{}=+-−×/^√%$ \n.,x*²", "5,121", "0", "2", "9" * 400, "2022", " million", "May 5", r"\frac", "万", "and"]
 
 

@@ -8,6 +8,7 @@ from dataclasses import asdict
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from texts import report
 
 from context_engine.core.errors import InputError
 from context_engine.reduction import cite, count_tokens, is_general, reduce, search_terms
@@ -286,3 +287,21 @@ def test_a_row_stays_in_each_table_that_has_it():
         for n, title in enumerate(["Costs", "Stocks"])
     ]
     assert reduce("".join(map(buried, tables)), "zebra feed", 150).text.count("Zebra feed") == 2
+
+
+@pytest.mark.parametrize("tokens", [0, 50, 150, 400, 800, 1500, 3000])
+@pytest.mark.parametrize(
+    ("opening", "question", "answer"),
+    [
+        ("This lease is between Acme and Bob. The rent is 900 euros a month. ", "How much is the rent?", "900 euros"),
+        (
+            "This lease is between Acme and Bob. Texas law applies. Notice is 30 days. ",
+            "What is the notice?",
+            "30 days",
+        ),
+        ("本合同由甲乙双方签订。月租金为五千元。押金为一万元。", "押金是多少？", "一万元"),
+    ],
+)
+def test_a_short_text_s_opening_does_not_crowd_out_the_answer(opening, question, answer, tokens):
+    text = opening + (report(tokens, 1, "") if tokens else "")
+    assert answer in reduce(text, question, relevant_only=True).text
