@@ -24,10 +24,10 @@ from context_engine.reduction import clip
 
 PRICES = {"gpt-6.2-sol": (2, 10), "gpt-6-luna": (0.1, 0.5)}  # dollars for a million tokens, in and out
 QUESTION = "What were the capital expenditures, and what were they spent on?"
-JOBS = {
-    "Focused question, first pass": (QUESTION, "focused", False),
-    "Focused question, reading on": (QUESTION, "focused", True),
-    "Summary of the whole": ("Summarize this report", "whole", False),
+JOBS = {  # the goal, its scope, and how many looks find nothing
+    "A question, answered at the first look": (QUESTION, "focused", 0),
+    "A question, answered after reading all": (QUESTION, "focused", 2),
+    "A summary": ("Summarize this report", "whole", 0),
 }
 
 
@@ -73,7 +73,7 @@ def main():
                 count_tokens(text + goal) * PRICES["gpt-6.2-sol"][0] + reply_tokens * PRICES["gpt-6.2-sol"][1]
             ) / 1e6
             print(f"| {name} | {reply_tokens:,} | {calls} | ${dollars:.4f} | ${whole:.4f} | {dollars / whole:.1%} |")
-    _, calls, seconds, waiting = run(text, *JOBS["Summary of the whole"], 100, delay=1)
+    _, calls, seconds, waiting = run(text, *JOBS["A summary"], 100, delay=1)
     print(f"\nWith 1 s replies, reading it all takes {seconds:.1f} s: {waiting:.1f} s of waiting for {calls} calls.")
 
 
