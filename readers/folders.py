@@ -2,9 +2,9 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import takewhile
 from pathlib import Path
 
 from ..core.errors import AccessError, InputError
@@ -29,20 +29,32 @@ def find(names: Iterable[str | Path], folders: Sequence[str | Path] | None = Non
 
 def _files(name: str | Path, folders: Sequence[str | Path] | None) -> Iterable[Path]:
     matches, parts = [inside(name, folders)], Path(name).parts
-    plain = list(takewhile(lambda part: glob.escape(part) == part, parts))
-    if len(plain) < len(parts) and not os.path.lexists(matches[0]):  # a file may be called `scan[1].pdf`
-        start, pattern = Path(*plain), str(Path(*parts[len(plain) :]))
+    plain = next((n for n in range(len(parts)) if _is_pattern(Path(*parts[: n + 1]), folders)), None)
+    if plain is not None:
+        start, pattern = Path(*parts[:plain]), str(Path(*parts[plain:]))
         roots = [start] if folders is None else [Path(folder).expanduser().resolve() / start for folder in folders]
         matches = [
             root / match
             for root in _allowed(roots, folders)
-            for match in sorted(glob.glob(pattern, root_dir=root, recursive=True))  # noqa: PTH207 (skips hidden files)
+            for match in _matches(pattern, root) or _matches(pattern.replace("[", "[[]"), root)
             if not Path(match).name.startswith("~$") and not (root / match).is_fifo()
         ]
     elif not os.path.lexists(matches[0]):
         raise InputError(f"Cannot read {printable(str(name))}: there is no such file. Check the path.")
     # Following a broken link gives a missing path, which a second search might take for a pattern.
     return filter(os.path.lexists, _allowed(walk(_allowed(matches, folders)), folders))
+
+
+def _is_pattern(path: Path, folders: Sequence[str | Path] | None) -> bool:
+    """A file or folder may be called `scan[1].pdf` or `lease [final]`."""
+    return glob.escape(path.name) != path.name and not any(map(os.path.lexists, _allowed([path], folders)))
+
+
+def _matches(pattern: str, root: Path) -> list[str]:
+    """An extension matches in either case, since scanners and Windows write `.PDF`."""
+    extension = found[0] if (found := re.search(r"\.[A-Za-z\d?*]+$", pattern)) else ""
+    either = "".join(f"[{each.lower()}{each.upper()}]" if each.isalpha() else each for each in extension)
+    return sorted(glob.glob(pattern.removesuffix(extension) + either, root_dir=root, recursive=True))  # noqa: PTH207 (skips hidden files)
 
 
 def _allowed(paths: Iterable[Path], folders: Sequence[str | Path] | None) -> Iterator[Path]:

@@ -32,6 +32,20 @@ def test_each_file_is_found_once_and_in_order(names, found, folders):
     assert [path.name for path in find(names, folders)] == found
 
 
+@pytest.mark.parametrize("name", ["in/**/*.md", "in/**/*.MD", "in/deep/*.m?"])
+def test_a_pattern_takes_an_extension_in_either_case(name):
+    Path("in/deep/合同.MD").write_text("Text.")
+    assert [path.name for path in find([name])] == ["c.md", "合同.MD"]
+
+
+@pytest.mark.parametrize("name", ["odd [final]/*.txt", "odd [final]/[ab]*.txt", "**/odd [final]/*", "odd*/a[1]*"])
+@pytest.mark.parametrize("folders", [None, ["."]])
+def test_brackets_in_a_pattern_may_be_part_of_a_name(name, folders):
+    Path("odd [final]").mkdir()
+    Path("odd [final]/a[1].txt").write_text("Text.")
+    assert [path.name for path in find([name], folders)] == ["a[1].txt"]
+
+
 @pytest.mark.parametrize("name", ["in/*.pdf", "empty", "in/gone.txt"])
 def test_a_name_that_gives_no_file_is_refused(name):
     Path("empty").mkdir()
