@@ -208,4 +208,5 @@ class _Batch:
             whole=sum((saved.whole for saved in lines), Spend()),
             plan=self._job.plan["plan"],
             stopped=self._stopped,
+            gone=len(self._results.gone),
         )

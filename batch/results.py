@@ -1,6 +1,7 @@
 """The results: one JSON line for each report, which is also the record of what is done.
 
-When the output is a spreadsheet, the lines lie hidden beside it, and it is made from them when a run ends.
+When the output is a spreadsheet, the lines lie hidden beside it, and it is made from them when a run ends. It has no
+row for a file that is gone, or a renamed file would count twice in a sum.
 """
 
 import errno
@@ -79,6 +80,7 @@ class ResultsFile:
         self._format = FORMATS.get(suffix)
         self.path = self._beside("jsonl") if self._format else self.out
         self.lines: dict[str, SavedLine] = {}  # by the report's absolute path
+        self.gone: set[str] = set()  # those of the paths that are neither named nor on the disk any more
         self.manifest = Manifest()
         self._stamp, self._is_tidy = "", True
         self._open = ExitStack()
@@ -158,7 +160,7 @@ class ResultsFile:
     def _save_spreadsheet(self, format_: Callable[[Rows], bytes], schema: dict[str, Any] | None) -> None:
         def in_order() -> Iterator[dict[str, Any]]:
             with self.path.open("rb") as file:
-                for path in sorted(self.lines):
+                for path in sorted(self.lines.keys() - self.gone):
                     file.seek(self.lines[path].offset)
                     yield json.loads(file.readline())
 
@@ -198,6 +200,8 @@ class ResultsFile:
                     path = line["batch"]["path"] if line["batch"]["path"] in paths else absolute(line["source"])
                     self._is_tidy &= path not in self.lines
                     self.lines[path] = saved
+                    if path not in paths and not any(map(os.path.lexists, (path, line["batch"]["path"]))):
+                        self.gone.add(path)
                 offset += len(text)
 
     def _tidy(self) -> None:

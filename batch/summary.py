@@ -36,6 +36,7 @@ class BatchSummary:
     whole: Spend  # had each completed report been sent whole to the main model
     plan: Any
     stopped: str | None = None  # why the batch ended early
+    gone: int = 0  # files of earlier runs that no longer exist: each keeps its line, but has no row in a spreadsheet
 
     @property
     def saved_tokens(self) -> int:

@@ -82,7 +82,10 @@ def batch(
         show_json(asdict(summary) | _derived(summary, per_day))
     else:
         money = _money(summary, per_day, Settings.load(**settings).budget)
-        put(console(stderr=False), labelled([("Reports", _counts(summary)), *money, ("Output", out)]))
+        put(
+            console(stderr=False),
+            labelled([("Reports", _counts(summary)), *_gone(summary, out), *money, ("Output", out)]),
+        )
     if summary.stopped:
         note(f"Error: {summary.stopped}")
     raise Exit(1 if summary.failed or summary.stopped else 0)
@@ -103,6 +106,18 @@ def _counts(summary: "BatchSummary") -> str:
     among = "; ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)
     rest = f", {summary.remaining:,} remaining" if summary.remaining else ""
     return f"{summary.completed:,} completed{among and f' ({among})'}, {summary.failed:,} failed{rest}"
+
+
+def _gone(summary: "BatchSummary", out: Path) -> list[tuple[str, str]]:
+    from ..batch.spreadsheet import FORMATS
+
+    files = (
+        "1 earlier file no longer exists" if summary.gone == 1 else f"{summary.gone:,} earlier files no longer exist"
+    )
+    kept = (
+        f"left out of the sheet, kept in .{out.name}.jsonl" if out.suffix.lower() in FORMATS else "still in the output"
+    )
+    return [("Gone", f"{files}: {kept}")] if summary.gone else []
 
 
 def _money(summary: "BatchSummary", per_day: int | None, budget: int) -> list[tuple[str, str]]:

@@ -123,6 +123,27 @@ def test_a_spreadsheet_that_was_edited_or_has_other_fields_is_left_alone_until_i
     assert [row["file"] for row in records(out.read_bytes())] == ["leases/a.txt", "leases/c.pdf"]
 
 
+def test_a_file_that_is_gone_has_no_row_but_keeps_its_result(batch, server):
+    def files():
+        return [Path(row["file"]).name for row in records(Path("fields.csv").read_bytes())]
+
+    batch("fields.csv")
+    Path("leases/a.txt").rename("leases/renamed.txt")
+    Path("leases/c.pdf").unlink()
+    assert "2 earlier files no longer exist" in batch("fields.csv").out and files() == ["b.txt", "renamed.txt"]
+    Path("leases/renamed.txt").rename("leases/a.txt")
+    server.requests.clear()
+    batch("fields.csv")
+    assert files() == ["a.txt", "b.txt"] and not server.requests
+
+
+def test_a_file_that_is_only_no_longer_named_keeps_its_row_wherever_the_batch_is_run(batch, monkeypatch):
+    run_batch("Rent?", "leases/a.txt", "out.csv", processes=0, strategy="extract")
+    monkeypatch.chdir("leases")
+    assert run_batch("Rent?", "b.txt", "../out.csv", processes=0, strategy="extract").gone == 0
+    assert len(records(Path("../out.csv").read_bytes())) == 2
+
+
 def test_json_lines_under_a_spreadsheets_name_are_resumed(batch, server):
     batch("fields.jsonl")
     Path("fields.jsonl").rename("fields.csv")
