@@ -1,5 +1,7 @@
 """A run in the terminal: its plan and progress, its steps, and its receipt. Colour only on a terminal; 80 columns."""
 
+import json
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -49,7 +51,7 @@ class Progress:
 
     def __call__(self, event: Event) -> None:
         if event.kind == "plan":
-            self._console.print(_line("Plan", " → ".join(map(_named, event.data))))
+            self._console.print(_line("Plan", " → ".join(_named(step.agent, step.work) for step in event.data)))
         elif event.kind == "step" and event.data.status == "running":
             self._running[event.data.step] = event.data.agent
         elif event.kind == "step":
@@ -83,8 +85,26 @@ class Draft:
         return Text("\n").join(lines[-max(height - 2, 1) :])
 
 
-def _named(step: StepTrace) -> str:
-    return f"{step.agent} ({step.work})" if step.work else step.agent
+def _named(agent: str, work: str | None) -> str:
+    return f"{agent} ({work})" if work else agent
+
+
+def show_pause(pause: Any, out: Console) -> None:
+    """A plan is shown with its inputs, whole, since they are what is approved."""
+    match pause:
+        case {"plan": [{"step": _, "agent": _, "input": dict()}, *_] as steps}:
+            out.print(_line("Plan", " → ".join(_named(step["agent"], step.get("work")) for step in steps)))
+            rows = [(f"{step['step']:>3}  {step['agent']}", _inputs(step["input"])) for step in steps]
+            put(out, labelled(rows), harmless(pause.get("error", "Paused for your approval.")))
+        case _:
+            out.print(harmless(f"Paused on {json.dumps(pause, ensure_ascii=False, default=str)}"), soft_wrap=True)
+
+
+def _inputs(inputs: dict[str, Any]) -> str:
+    lines = (
+        f"{name}: {', '.join(map(str, each)) if isinstance(each, list) else each}" for name, each in inputs.items()
+    )
+    return re.sub(r"\$\$([A-Z\d_]+)\$\$", lambda name: f"<{name[1].lower().replace('_', ' ')}>", "\n".join(lines))
 
 
 def step_line(step: StepTrace) -> Text:

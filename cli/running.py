@@ -1,7 +1,6 @@
 """Commands that run the graph once: the example, `run` and `resume`."""
 
 import gc
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -115,7 +114,7 @@ def _report(
     work: Callable[["Progress"], "Result"], as_json: bool, out: Path | None = None, steps_last: bool = False
 ) -> None:
     gc.set_threshold(2_000_000)  # the imports leave no garbage, and one run leaves little before the process ends
-    from .display import Progress, console, receipt, step_line
+    from .display import Progress, console, receipt, show_pause, step_line
 
     progress = Progress(quiet=steps_last)
     try:
@@ -142,7 +141,8 @@ def _report(
             screen.print(step_line(step))
         receipt(result.trace, screen)
     elif result.interrupts:
-        note(f"Paused on {json.dumps(result.interrupts, ensure_ascii=False, default=str)}")
+        for pause in result.interrupts:
+            show_pause(pause, screen)
         note(f"Answer with: {resume_command(result.thread_id, '--approve')} (or --reject)")
     else:
         note(f"Error: {result.error} (thread {result.thread_id})")

@@ -184,6 +184,11 @@ def test_the_command_that_a_paused_run_offers_finishes_it(cli, server, thread):
     assert cli(*offered[1:]).out == "The answer.\n"
 
 
+def test_a_plan_that_waits_for_approval_is_shown_as_steps_with_their_inputs(cli, files):
+    shown = cli("run", "Summarize", "-f", "r.txt", "--approve-plan").err
+    assert "Plan  Summarizer (summarize)\n" in shown and "text_to_summarize: <source 1>" in shown and "{" not in shown
+
+
 def test_count_and_reduce_are_filters(cli, files):
     assert cli("count", "-", stdin=FACT).out == f"{count_tokens(FACT)}\n"
     assert cli("count", "r.txt", "r.txt").out.splitlines()[-1] == f"{2 * count_tokens(report(9000))}\ttotal"
