@@ -30,6 +30,7 @@ from ..storage.journal import Journal
 from ..storage.namespace import digest
 from .planning.goals import lift
 from .planning.references import goes_by_number
+from .planning.rules import asks_what_changed
 
 log = logging.getLogger(__name__)
 
@@ -67,6 +68,8 @@ def opened(
     sources, unreadable = _sources(services, state, archive)
     if pasted:
         sources.append(archive.add_source(Document(f"pasted-{digest(pasted)[:4]}", pasted), "pasted"))
+    if unreadable and len(sources) == 1 and not (state.get("plan") or services.plan) and asks_what_changed(goal):
+        raise InputError(f"A comparison needs both versions. {unreadable[0]}")
 
     journal = _journal(services, archive, info, goal, sources, options)
     for warning in (*unreadable, *(each for source in sources for each in source.skipped)):

@@ -88,16 +88,20 @@ def warn_of_no_model(turn: Turn) -> None:
         turn.warn(f"This goal needs a model to write. {HOW_TO_CONNECT}")
 
 
+def asks_what_changed(goal: str) -> bool:
+    return bool(_WHAT_CHANGED.search(goal))
+
+
 def plan_for(turn: Turn) -> list[dict[str, Any]]:
     if _REVISION.search(turn.goal) and turn.last_answer and not turn.new_sources:
         return [{"agent": "Writer", "input": {"previous_content": "$$LAST_ANSWER$$"}}]
     if not turn.sources:
         return [{"agent": "Researcher", "input": {"topic_query": "$$GOAL$$"}}]
     new = [f"$$SOURCE_{number}$$" for number, _ in enumerate(turn.new_sources, 1)]
-    if 2 in (len(new), len(turn.sources)) and _WHAT_CHANGED.search(turn.goal) and turn.allows("Comparer"):
+    if 2 in (len(new), len(turn.sources)) and asks_what_changed(turn.goal) and turn.allows("Comparer"):
         before, after = ("$$SOURCE_2$$", "$$SOURCE_1$$") if len(new) == 1 else ("$$SOURCE_1$$", "$$SOURCE_2$$")
         return [{"agent": "Comparer", "input": {"before": before, "after": after}}]
-    if len(new) > 2 and _WHAT_CHANGED.search(turn.goal):
+    if len(new) > 2 and asks_what_changed(turn.goal):
         turn.warn("To list the changes between versions, give two files, the older first.")
     if _is_for_the_analyst(turn):
         return [{"agent": "Analyst", "input": {"tables": new or "$$ALL_SOURCES$$", "question": "$$GOAL$$"}}]
