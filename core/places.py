@@ -8,6 +8,7 @@ from operator import itemgetter
 Places = Sequence[tuple[int, str]]
 
 GAP = "…"
+MARGINS = "header or footer"  # the place of a word processor's running text
 NUMBERED = re.compile(r"\[#([1-9]\d{0,5})\] ")  # stands before a passage in a prompt
 # A label may hold brackets, as in "scan[1].pdf". A JSON array of strings, objects or arrays is not one.
 LABEL = r"""\[(?!["{\[])(?:[^\[\]\n]|\[[^\[\]\n]{0,40}\]){1,300}+\]"""

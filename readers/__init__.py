@@ -6,7 +6,7 @@ from .formats import can_recognise
 from .plain import plain_places
 from .text import decode
 
-VERSION = 2  # Raise it when any file reads differently, so that stored readings are made again.
+VERSION = 3  # Raise it when any file reads differently, so that stored readings are made again.
 
 __all__ = [
     "VERSION",

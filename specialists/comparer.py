@@ -3,6 +3,7 @@
 import logging
 import re
 from dataclasses import replace
+from difflib import SequenceMatcher
 from typing import TYPE_CHECKING, Annotated
 
 from ..core.material import Material, Whole
@@ -45,8 +46,19 @@ def _entry(number: int, change: "Change", old: Material, new: Material) -> Mater
         return Material.joined([f'{number}. Moved: "{_ends(now)}" from', was.bracket(), "to", now.bracket()], " ")
     if change.kind != "changed":
         return _quoted(f"{number}. {change.kind.capitalize()}:", was or now)
-    words = "; ".join(_edit(_ends(old[slice(*x)]), _ends(new[slice(*y)])) for x, y in change.edits)
+    edits = [(_ends(old[slice(*x)]), _ends(new[slice(*y)])) for x, y in change.edits]
+    words = "; ".join(_edit(*edit) for edit in edits)
+    if len(edits) == 2 and edits[0] == edits[1][::-1] and not all(edits[0]) and max(edits[0]).endswith((":", "：")):
+        words = f'"{_passed(change, old, new)}" {"no longer" if edits[0][0] else "now"} comes under "{max(edits[0])}"'
     return Material.joined([f"{number}. Changed: {words}", _quoted("   Before:", was), _quoted("   After:", now)], "\n")
+
+
+def _passed(change: "Change", old: str, new: str) -> str:
+    """The items between the old and the new place of a list's opening words, without their numbers, which differ."""
+    (x0, y0), (x1, y1) = change.edits
+    was, now = _unwrapped(old[x0.end : x1.start]), _unwrapped(new[y0.end : y1.start])
+    start, _, size = SequenceMatcher(None, was, now, autojunk=False).find_longest_match()
+    return _ends(was[start : start + size])
 
 
 def _edit(was: str, now: str) -> str:
@@ -76,7 +88,8 @@ def _remarks(comparison: "Comparison", new: Material) -> list[str]:
         for span in comparison.left_behind
     ]
     for side, lines in zip(("before", "after"), comparison.headers, strict=True):
-        remarks += [f"Left aside as running headers or footers, only {side}: {'; '.join(lines[:5])}"] * bool(lines)
+        shown = "; ".join(lines[:5]) + f"; and {len(lines) - 5} more" * (len(lines) > 5)
+        remarks += [f"Left aside as running headers or footers, only {side}: {shown}"] * bool(lines)
     return remarks
 
 

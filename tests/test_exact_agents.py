@@ -6,7 +6,7 @@ import pytest
 from contracts import clauses, numbered, wrapped
 from scripted import plan, step
 
-from context_engine import Engine
+from context_engine import Engine, InputError
 
 ASK = step("Analyst", tables="$$SOURCE_1$$")
 COMPARE = step("Comparer", before="$$SOURCE_1$$", after="$$SOURCE_2$$")
@@ -117,3 +117,33 @@ def test_wrapped_chinese_is_quoted_without_gaps(offline):
     text = "本合同适用中华人民共和国法律。\n未经甲方书面同意，乙\n方{}转租该房屋。"
     files = [saved("a.txt", text.format("不得")), saved("b.txt", text.format("可以"))]
     assert "乙方可以转租" in offline.run("What changed?", files=files).output
+
+
+@pytest.mark.parametrize(
+    ("ours", "duty", "theirs", "rest"),
+    [
+        (
+            "The Customer shall:\n(a) insure the goods;",
+            "keep the records for six years;",
+            "The Supplier shall:",
+            "ship.",
+        ),
+        ("甲方应当履行下列义务：\n(a) 为货物投保；", "保存全部交易记录六年；", "乙方应当：", "按时交货。"),
+    ],
+)
+def test_a_duty_that_passes_to_the_next_list_is_said_to_come_under_it(offline, ours, duty, theirs, rest):
+    files = [
+        saved("a.txt", f"1. {ours}\n(b) {duty}\n2. {theirs}\n(a) {rest}"),
+        saved("b.txt", f"1. {ours}\n2. {theirs}\n(a) {duty}\n(b) {rest}"),
+    ]
+    assert f'"{duty}" now comes under "{theirs}"' in offline.run("What changed?", files=files).output
+    assert f'"{duty}" no longer comes under "{theirs}"' in offline.run("What changed?", files=files[::-1]).output
+
+
+@pytest.mark.parametrize("goal", ["What changed?", "这两份合同有什么区别？"])
+def test_a_comparison_that_lost_a_version_fails_and_names_the_file(offline, engine, server, goal):
+    files = [saved("old.txt", CONTRACT), saved("new.pdf", "%PDF-1.7 torn")]
+    for each in (offline, engine):
+        with pytest.raises(InputError, match=r"needs both versions.*new\.pdf"):
+            each.run(goal, files=files)
+    assert not server.requests and offline.run("Summarize", files=files).status == "completed"

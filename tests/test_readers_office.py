@@ -34,7 +34,7 @@ def test_word_headings_are_places_and_a_footer_stands_once():
     document.sections[0].footer.paragraphs[0].text = "Acme Ltd"
     result = read_bytes(saved(document), "a.DOCX")
     assert result.text == "# Terms\n\n- Pay now\n\n## Notice\n\nAcme Ltd"
-    assert [place for _, place in result.places] == ["Terms", "Notice", "notes"]
+    assert [place for _, place in result.places] == ["Terms", "Notice", "header or footer"]
 
 
 def test_word_keeps_tracked_changes_controls_text_boxes_and_footnotes():

@@ -117,6 +117,10 @@ def test_what_is_not_reported_is_the_same_in_both(old, new):
         ("See Section 4(a).", "See Section 4(b)."),
         ("See\nSection 4. It applies.", "See\nSection 5. It applies."),
         ("Use Exhibit A.", "Use Exhibit B."),
+        ("The bonus is 2 * salary.", "The bonus is 2 salary."),
+        ("The area is 2*width*height.", "The area is 2*width height."),
+        ("The price* is final.", "The price is final."),
+        ("总价为单价*数量。", "总价为单价数量。"),
     ],
 )
 def test_a_small_change_of_meaning_is_found(old, new):
@@ -137,6 +141,12 @@ def test_markup_is_no_change():
     marked = (
         "## Fees\n\nThe **Buyer** _pays_:\n\n- the price\n- the duty\n\n| Item | Price |\n|---|--:|\n| Bolts | 1,200 |"
     )
+    assert edits(plain, marked) == []
+
+
+def test_asterisks_of_emphasis_bullets_and_rules_are_no_change_nor_is_a_sign_that_wrapping_puts_first():
+    plain = "1. Fees\n2. The Buyer pays, in full:\nthe price\nthe duty\nIt is 2 * pay."
+    marked = "*1.* Fees\n2. The *Buyer* pays, ***in full***:\n* the price\n* *the duty*\n\n* * *\n\nIt is 2\n* pay."
     assert edits(plain, marked) == []
 
 

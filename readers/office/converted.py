@@ -17,7 +17,7 @@ from ..limits import LimitError
 from ..marks import PLAIN, Look, Stretch, comment, without_private, written
 from ..plain import by_section
 from ..table import table
-from .docx import margins
+from .docx import with_margins
 from .numbering import spell
 from .package import ENCRYPTED
 
@@ -49,7 +49,8 @@ def convert(
             footnotes.append(f"[^{note.id}]: {comment('', text[1:]) if text.startswith(COMMENT) else text}")
     body = re.sub(r"\[\^\w+\]", lambda mark: "" if mark[0] in edges else mark[0], body)
     pictures = sum(len(asset.data) > _ICON_BYTES for asset in document.assets)
-    return by_section(body.split("\n\n"), [*footnotes, *notes, *margins(edges.values())]).without(unread(pictures))
+    content = by_section(body.split("\n\n"), [*footnotes, *notes])
+    return with_margins(content, edges.values()).without(unread(pictures))
 
 
 def _blocks(blocks: list[anydoc.Block] | None) -> Iterator[str]:

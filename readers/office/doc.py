@@ -15,7 +15,7 @@ from ..document import Content, tidy, unread
 from ..marks import comment, in_font, is_symbol_font
 from .compound import rewrite, stream
 from .converted import convert
-from .docx import margins
+from .docx import with_margins
 from .package import ENCRYPTED
 
 _STYLES, _RUNS, _FONTS, _PIECES, _LISTS = 0xA2, 0xFA, 0x112, 0x1A2, 0x2EA  # where the header says that each table lies
@@ -45,7 +45,7 @@ def read_doc(file: Any) -> Content:
     # After the body come the footnotes, margins, macros, comments, endnotes, and the text boxes of body and margins.
     ends = pairwise(accumulate(unpack_from("<8I", word, 0x4C), initial=0))
     stories = [_paragraphs(text[start * 2 : end * 2]) for start, end in list(ends)[2:]]
-    notes = [*stories[4], *(comment("", remark) for remark in stories[2]), *margins(stories[0] + stories[5])]
+    notes = [*stories[4], *(comment("", remark) for remark in stories[2])]
 
     spare = [byte for byte in b"`~\\@<>=+*&" if bytes([byte, 0]) not in text]
     signs, lost = _restyle(word, part(_RUNS), _fonts(part(_FONTS)), spare)
@@ -55,7 +55,7 @@ def read_doc(file: Any) -> Content:
     rewrite(file, "WordDocument", bytes(word))
     rewrite(file, name, tables)
     objects = len({path[1] for path in file.listdir() if path[0] == "ObjectPool" and len(path) > 2})
-    found = convert(file.fp.getvalue(), "doc", notes, signs)
+    found = with_margins(convert(file.fp.getvalue(), "doc", notes, signs), stories[0] + stories[5])
     return found.without(unread(lost, "symbol"), unread(objects, "embedded object"))
 
 

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from lxml import etree
 
+from ...core.places import MARGINS
 from .. import limits
-from ..document import Content, heading, one_line
+from ..document import Content, heading, joined, one_line, paragraphs
 from ..formats import content
 from ..marks import PLAIN, Look, Stretch, comment, without_private, written
 from ..plain import by_section
@@ -39,12 +40,13 @@ def read_package(package: Package) -> Content:
                     notes.append(f"[^{prefix}{note.get(W + 'id')}]: {text}")
     skipped = reader.drawings.report(Content("")).skipped  # A letterhead's logo is not worth a warning.
     edges = (b for part in package.related(package.main, "header", "footer") for b in reader.blocks(reader.open(part)))
-    return by_section(blocks, notes + margins(edges)).without(*skipped)
+    return with_margins(by_section(blocks, notes), edges).without(*skipped)
 
 
-def margins(blocks: Iterable[str]) -> list[str]:
+def with_margins(body: Content, blocks: Iterable[str]) -> Content:
     """A letterhead may be the only place that names the sender, so each header and footer stands once."""
-    return [block for block in dict.fromkeys(blocks) if not re.fullmatch(r"(?i)(page|of|[\W\d第页共])*", block)]
+    worded = [block for block in dict.fromkeys(blocks) if not re.fullmatch(r"(?i)(page|of|[\W\d第页共])*", block)]
+    return joined([body, Content(paragraphs(worded), ((0, MARGINS),))])
 
 
 class _WordReader:

@@ -11,7 +11,7 @@ from ..marks import PLAIN, Look, Stretch, comment, is_symbol_font, marked, witho
 from ..plain import by_section
 from ..table import table
 from .cells import Rows, digits, fill_merged, sheet
-from .docx import margins
+from .docx import with_margins
 from .numbering import spell
 from .package import ENCRYPTED, Element, Package, local, parse, text_in
 
@@ -58,7 +58,7 @@ class _OpenReader:
         else:
             blocks = list(self._blocks(self._body))
             edges = [block for root in self._roots for block in self._blocks(root.iterfind(f"*/{_S}master-page"))]
-            content = by_section(blocks, self._notes + margins(edges))
+            content = with_margins(by_section(blocks, self._notes), edges)
         return content.without(*(unread(count, thing) for thing, count in self._unread.items()))
 
     def _slide(self, page: Element) -> str:

@@ -11,7 +11,7 @@ from .alignment import Gap, Match, align, gaps
 from .edits import tidied
 from .layout import without_layout
 from .moves import find_moves, in_tokens, without_boilerplate
-from .pages import first_margins, page_starts
+from .pages import find_margins, marked_margins, missing_from, page_starts
 from .renumbering import Renumbering
 from .wording import Vocabulary, Wording
 
@@ -47,11 +47,11 @@ class Comparison:
 
 
 def compare(before: str, after: str, before_places: Places = (), after_places: Places = ()) -> Comparison:
-    """Every change of wording. The places, as a reader gives them, show where pages begin."""
+    """Every change of wording. The places, as a reader gives them, show pages, headers and footers."""
     vocabulary = Vocabulary()
     pages_a, pages_b = page_starts(before_places), page_starts(after_places)
-    a = Wording(before, pages_a, [] if pages_b else first_margins(before, pages_a, after), vocabulary)
-    b = Wording(after, pages_b, [] if pages_a else first_margins(after, pages_b, before), vocabulary)
+    a = Wording(before, pages_a, find_margins(before, before_places, after, after_places), vocabulary)
+    b = Wording(after, pages_b, find_margins(after, after_places, before, before_places), vocabulary)
     numbers: dict[tuple[int, ...], int] = {}
     old, new = (
         [numbers.setdefault(tuple(w.keys[start:end]), len(numbers)) for start, end in pairwise(w.bounds)]
@@ -87,7 +87,10 @@ def compare(before: str, after: str, before_places: Places = (), after_places: P
     if not (pages_a or pages_b):  # A PDF's reader joins the words that line ends cut, and cannot know their hyphens.
         changes += _by_sentence(a, b, list(_hyphens(a, b, sorted(matches))))
     changes.sort(key=lambda change: (change.after.start, change.kind != "moved", change.before.start))
-    headers = [line for line in a.headers if line not in after], [line for line in b.headers if line not in before]
+    # Unless a reader has marked them, running lines may have been wrapped into the other version's sentences.
+    is_marked = marked_margins(before, before_places) or marked_margins(after, after_places)
+    in_a, in_b = ("\n".join(w.headers) if is_marked else w.text for w in (a, b))
+    headers = missing_from(in_b, a.headers), missing_from(in_a, b.headers)
     return Comparison(changes, True, renumbering.count, [Extent(*span) for span in renumbering.left_behind()], headers)
 
 
@@ -150,7 +153,9 @@ def _by_sentence(a: Wording, b: Wording, edits: list[Gap]) -> Iterator[Change]:
     groups: list[tuple[Gap, list[Gap]]] = []
     for edit in edits:
         old, new = _context(a, b, edit)
-        if groups and (old[0] < (last := groups[-1][0]).i1 or new[0] < last.j1):
+        # Words that go from one sentence to the next are one change, though the two quotes only touch.
+        reach = bool(groups) and _are_swapped(a, b, groups[-1][1][-1], edit)
+        if groups and (old[0] < (last := groups[-1][0]).i1 + reach or new[0] < last.j1 + reach):
             groups[-1] = (
                 Gap(min(old[0], last.i0), max(old[1], last.i1), min(new[0], last.j0), max(new[1], last.j1)),
                 groups[-1][1],
@@ -162,6 +167,10 @@ def _by_sentence(a: Wording, b: Wording, edits: list[Gap]) -> Iterator[Change]:
         words = [(_span(a, edit.i0, edit.i1), _span(b, edit.j0, edit.j1)) for edit in inside]
         kind: Literal["added", "removed", "changed"] = "added" if i0 == i1 else "removed" if j0 == j1 else "changed"
         yield Change(kind, _with_number(a, i0, i1), _with_number(b, j0, j1), words)
+
+
+def _are_swapped(a: Wording, b: Wording, x: Gap, y: Gap) -> bool:
+    return a.keys[x.i0 : x.i1] == b.keys[y.j0 : y.j1] and b.keys[x.j0 : x.j1] == a.keys[y.i0 : y.i1]
 
 
 def _context(a: Wording, b: Wording, edit: Gap) -> tuple[tuple[int, int], tuple[int, int]]:

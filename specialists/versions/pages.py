@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
-from ...core.places import Places
+from ...core.places import MARGINS, Places, stretches
 
 _LINE = re.compile(r"\S(?:[^\n\f]*\S)?")
 _PARAGRAPH = re.compile(r".+(?:\n.+)*")
@@ -25,14 +25,38 @@ def page_starts(places: Places) -> list[int]:
     return [offset for offset, place in places if re.search(r"\bp\. \d+$", place)]
 
 
-def first_margins(text: str, starts: list[int], other: str) -> list[tuple[int, int]]:
-    """The header and footer that a PDF keeps on its first page only, and that a version without pages lacks."""
-    if len(starts) < 2:
-        return []
-    words = " ".join(other.split())
-    blocks = list(_PARAGRAPH.finditer(text, starts[0], starts[1]))
-    edges = [block for block in blocks[:1] + blocks[1:][-1:] if _MARGIN.fullmatch(block[0])]
-    return [block.span() for block in edges if " ".join(block[0].strip("# ").split()) not in words]
+def marked_margins(text: str, places: Places) -> list[re.Match[str]]:
+    """The lines of a word processor's headers and footers."""
+    marked = [(start, end) for start, end, place in stretches(places, 0, len(text)) if place.endswith(MARGINS)]
+    return [line for span in marked for line in _LINE.finditer(text, *span)]
+
+
+def find_margins(text: str, places: Places, other: str, other_places: Places) -> list[tuple[int, int]]:
+    """The headers and footers that stand only once: a word processor's, and those on a PDF's first page.
+
+    The latter are not marked. They show by being the other version's, or by missing from a version without pages.
+    """
+    if marked := marked_margins(text, places):
+        return [line.span() for line in marked]
+    starts, theirs = page_starts(places), marked_margins(other, other_places)
+    blocks = list(_PARAGRAPH.finditer(text, *starts[:2]))
+    known = "|".join(map(re.escape, sorted({_bare(line[0]) for line in theirs}, key=len, reverse=True)))
+    edges = [block for block in blocks[:2] + blocks[2:][-2:] if known and not re.sub(known, "", _bare(block[0]))]
+    if len(starts) > 1 and not page_starts(other_places):
+        words = " ".join(other[: theirs[0].start() if theirs else None].split())
+        outer = [block for block in blocks[:1] + blocks[1:][-1:] if _MARGIN.fullmatch(block[0])]
+        edges += [block for block in outer if " ".join(block[0].strip("# ").split()) not in words]
+    return sorted({block.span() for block in edges})
+
+
+def missing_from(other: str, lines: list[str]) -> list[str]:
+    """The running lines that a text lacks, whatever their page numbers."""
+    words = _bare(other) if lines else ""
+    return [line for line in lines if _bare(line) not in words]
+
+
+def _bare(text: str) -> str:
+    return re.sub(r"[\s#|·•–—-]+", "", _WITH_PAGE_NUMBER.sub("", text))
 
 
 def furniture(

@@ -12,7 +12,7 @@ from .pages import furniture
 
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 _LETTERS = rf"[^\W\d_{_UNSPACED}][^\W\d_{_UNSPACED}]*+[\u0300-\u036f]*+"
-_IGNORED = r"\s|*_`\\#\xad\u200b-\u200f\u2060\ufeff"
+_IGNORED = r"\s|_`\\#\xad\u200b-\u200f\u2060\ufeff"
 # A hyphen inside a word comes and goes with the line ends, so it is no part of the word.
 _TOKEN = re.compile(
     rf"({_LETTERS}(?:(?:[-\u2010\u2011\xad]\s*+|\u200b)?{_LETTERS})*+|\d++(?:[.,]\d++)*+|--++|[^{_IGNORED}])"
@@ -20,9 +20,12 @@ _TOKEN = re.compile(
 _JOINTS = re.compile(r"[-\u2010\u2011\xad\u200b\s]")
 _MARKUP = re.compile(
     r"\n[ \t]*+(?:(?P<rule>[-=|:+][-=|:+ \t]{2,}+(?=\r?\n))|"
-    r"(?P<bullet>(?:[-–](?![ \t$€£¥\d.,%]*+\r?\n)|[+>](?![ \t$€£¥]*+\d)|[•●○▪◦■·\uf000-\uf0ff])(?=[ \t])))"
+    r"(?P<bullet>(?:[-–](?![ \t$€£¥\d.,%]*+\r?\n)|[+>](?![ \t$€£¥]*+\d)|[*•●○▪◦■·\uf000-\uf0ff])(?=[ \t])))"
     r"|(?P<leader>\.{4,}+|-{3,}+|<br ?/?>|•)"
 )
+# Any other asterisk is a sign, as in "2 * salary" and "Price*".
+_BOLD = re.compile(r"\*{2,}+|(?<!\S)\*(?:\s++\*(?!\S)){2,}+")
+_ITALIC = re.compile(r"(?<![\w)])\*(?=\S)([^*]{1,1000}+)(?<=\S)\*(?![A-Za-z\d])")
 _BLOCK = re.compile(r"\n[ \t\r]*+\n|\n(?=[|#])|\|[ \t\r]*+\n")
 _ROW = re.compile(r"\|.*\|")
 _SAME = dict.fromkeys("'‘’‚“”„«»「」『』", '"') | dict.fromkeys("‐‑‒–—―−", "-") | {"。": "."}
@@ -54,6 +57,7 @@ class Wording:
         self, text: str, page_starts: list[int], margins: list[tuple[int, int]], vocabulary: Vocabulary
     ) -> None:
         self.text, self._vocabulary = text, vocabulary
+        self._plain = _without_emphasis(text)
         pages, self.headers = furniture(text, page_starts, margins)
         body = _without(text, pages)
         self.markers = find_markers(body)
@@ -62,7 +66,7 @@ class Wording:
         markers = [(marker.start, marker.end) for marker in self.markers]
         self._set_aside = sorted([*pages, *markup, *markers])
 
-        parts = _TOKEN.split(_without(text, self._set_aside))
+        parts = _TOKEN.split(_without(self._plain, self._set_aside))
         offsets = list(accumulate(map(len, parts)))
         self.starts, self.ends, self.tokens = offsets[:-1:2], offsets[1::2], parts[1::2]
         self.keys = list(map(vocabulary.__getitem__, self.tokens))
@@ -109,7 +113,7 @@ class Wording:
         start, end = self._around(first, last)
         aside = self._pieces(start, end)
         spans = list(zip(self.starts[first:last], self.ends[first:last], self.tokens[first:last], strict=True))
-        spans += [(*found.span(), found[0]) for piece in aside for found in _TOKEN.finditer(self.text, *piece)]
+        spans += [(*found.span(), found[0]) for piece in aside for found in _TOKEN.finditer(self._plain, *piece)]
         spans.sort()
         words = [plain_form(token) + " " for _, _, token in spans]
         at = list(accumulate(map(len, words), initial=0))
@@ -153,6 +157,10 @@ def _without(text: str, spans: Iterable[tuple[int, int]]) -> str:
             pieces += [text[position:start], " " * (end - start)]
             position = end
     return "".join([*pieces, text[position:]])
+
+
+def _without_emphasis(text: str) -> str:
+    return _ITALIC.sub(r" \1 ", _without(text, (found.span() for found in _BOLD.finditer(text))))
 
 
 def _no_longer(bounds: list[int]) -> Iterator[int]:
