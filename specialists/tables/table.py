@@ -10,11 +10,9 @@ from .columns import DASHES, TEXT, Column, type_columns
 from .dates import is_date
 from .figures import UNIT, is_figure
 from .grids import Grid, find_grids, title_above
+from .remarks import find_remarks
 from .totals import find_totals
 
-_FOOTNOTE = re.compile(
-    r"(?i)[(\[]\w[)\]] |[*†^]|(?:notes?|sources?|注|备注|说明|(?:数据|资料)?来源) ?\d?[:：]|(?:\S+ ){7}"
-)
 _UNIT = re.compile(r"(?i)thousand|[mb]illion|000|[$€£]|[万亿千]元|单位")
 _EXAMPLES = 3
 
@@ -79,9 +77,10 @@ def _fill(table: Table, grid: Grid) -> None:
         units = [f"{name} in {unit}" for name, (unit, *_) in zip(header, cells, strict=True) if unit not in DASHES]
         table.notes.append(f"Units: {shortened(', '.join(units), 500)}.")
         cells = [column[1:] for column in cells]
-    if footnotes := _footnotes(cells):
-        table.notes.append(f"Notes under the table: {shortened(' '.join(cells[0][-footnotes:]), 500)}")
-        cells = [column[:-footnotes] for column in cells]
+    if remarks := find_remarks(cells, table.title.split(" / ")):
+        table.notes.append(f"Notes under the table: {shortened(' '.join(remarks.values()), 500)}")
+        is_data = [row not in remarks for row in range(len(cells[0]))]
+        cells = [list(compress(column, is_data)) for column in cells]
     columns = type_columns(_names(header), cells)
 
     unread = [column.written if column.is_text else _unread(column) for column in columns]
@@ -129,15 +128,6 @@ def _without_repeats(header: list[str], cells: list[list[str]]) -> list[list[str
 def _opens_with_units(cells: list[list[str]]) -> bool:
     pairs = [column[:2] for column in cells if len(column) > 1 and column[0] not in DASHES]
     return bool(pairs) and all(re.fullmatch(UNIT, unit.strip("()[]（）")) and is_figure(below) for unit, below in pairs)
-
-
-def _footnotes(cells: list[list[str]]) -> int:
-    """How many of the last rows are remarks in the first column."""
-    first, *rest = cells
-    rows = len(first)
-    while rest and rows > 1 and not any(column[rows - 1] for column in rest):
-        rows -= 1
-    return next((len(first) - row for row in range(rows, len(first)) if _FOOTNOTE.match(first[row])), 0)
 
 
 def _names(header: Sequence[str]) -> list[str]:
