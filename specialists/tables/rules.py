@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from statistics import fmean
 
 from .table import Table, quoted
 
@@ -65,13 +66,15 @@ def _query(table: Table, letters: str, meanings: dict[str, str]) -> str | None:
         if group:
             return f"SELECT {group}, {function}({figure}) FROM {name} GROUP BY 1 ORDER BY 2 DESC, 1"
         return f"SELECT {function}({figure}) FROM {name}"
+    if re.fullmatch("QG(?:[HL][SA]C|(?:[SA]C|C[SA])[HL])|(?:[SA]C|C[SA])[HL]Q?GQ?", letters):
+        return _best_group(table, letters, meanings)
     if re.fullmatch(
         "Q?(?:T?N[GR]?[HL][GR]?B?C|[TL]N[GR]?BC|C[HL]?T?N[GR]?)Q?|Q[GR][HL]C|Q[GR]C[HL]|C[HL]Q?[GR]Q?", letters
     ):
         texts = [column for column in table.columns if not column.is_number]
         # "The top 3 regions" over many rows for each could mean rows or sums.
         if any(quoted(column.name) == group and len(set(column.values)) < len(table) for column in texts):
-            return None
+            return None if "N" in letters else _best_group(table, letters, meanings)
         if not re.search("[HLT]", letters):
             return None
         shown = ", ".join([*([group] if group else [quoted(column.name) for column in texts[:2]]), str(figure)])
@@ -81,3 +84,24 @@ def _query(table: Table, letters: str, meanings: dict[str, str]) -> str | None:
             f"QUALIFY rank() OVER ({order}) <= {meanings.get('N', 1)} {order}"
         )
     return None
+
+
+def _best_group(table: Table, letters: str, meanings: dict[str, str]) -> str | None:
+    """With no word for total or average, the same group must lead by its sum, its mean and its best row."""
+    figure, group = meanings["C"], meanings["G"]
+    values = {quoted(column.name): column.values for column in table.columns}
+    if not all(values[group]) or not any(values[figure]):  # A blank may stand for the name above it.
+        return None
+    best, functions = min if "L" in letters else max, [_FUNCTIONS[letter] for letter in letters if letter in "SA"]
+    if not functions:
+        groups: dict[str, list[float]] = {}
+        for name, value in zip(values[group], values[figure], strict=True):
+            if value:
+                groups.setdefault(name, []).append(float(value))
+        scores = [(sum(rows), fmean(rows), best(rows)) for rows in groups.values()]
+        if tuple(map(best, zip(*scores, strict=True))) not in scores:
+            return None
+        functions = ["sum", best.__name__]
+    shown = [f"{function}({figure})" for function in functions]
+    rank = f"rank() OVER (ORDER BY {shown[0]}{'' if 'L' in letters else ' DESC'})"
+    return f"SELECT {group}, {', '.join(shown)} FROM {table.name} GROUP BY 1 QUALIFY {rank} = 1 ORDER BY 1"
