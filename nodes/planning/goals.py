@@ -40,6 +40,9 @@ _REQUIREMENT = re.compile(r"^\s*(?:[-*•]|\d{1,2}[.)、])|\b(?:you|your|should|
 _SENTENCE = re.compile(
     r"(?: *(?:\w{1,8}[:：]|\d{1,2}\.))?[^\n]+?(?:[.!?:](?=\s)|[。！？：]|$)", re.MULTILINE | re.ASCII
 )
+_BLANK = re.compile(r"\n\s*\n")
+_SAYS = re.compile(r"[:：] ?\S|[.!?。！？]$")  # unlike a title
+_BETWEEN_TEXTS = re.compile(r"(?<=\n\n)[^\n]{1,200}[:：](?=[ \t]*\n)")
 
 Sentences = list[re.Match[str]]
 
@@ -58,6 +61,8 @@ def lift(goal: str, budget: int) -> tuple[str, str | None]:
     end = closing[-1].start() if closing and tail.asks and not opening else len(goal)
     is_sure = introduces or head.asks or tail.asks or _holds_a_task(opening + closing)
     parts = list(filter(None, [head.own_words(opening, tail, is_sure), tail.own_words(closing, head, is_sure)]))
+    if not (head.asks or tail.asks or _holds_a_task(opening + closing)):  # it may stand between two texts
+        parts[1:1] = [line for line in _BETWEEN_TEXTS.findall(goal, reach) if _TASK.search(line)][:1]
     instruction = GAP.join(parts) + (GAP if len(parts) == 1 and not is_sure else "")
     return instruction or "Summarize this text.", goal[start:end].strip()
 
@@ -95,6 +100,7 @@ class _End:
             between = list(takewhile(lambda found: not _TASK.search(found[0]), rest))
             taken = taken + between + later if (later := _run(rest[len(between) :])) else taken
         taken = taken + self._requirements(len(taken)) if taken else self._personal_lines()
+        taken = taken + self._margin()
         if not is_sure:
             taken = taken + [each for each in self._sentences if len(_covering([self._sentences[0], each])) < _DOUBT]
         return _covering(taken)
@@ -106,6 +112,18 @@ class _End:
             return list(takewhile(lambda found: _REQUIREMENT.search(found[0]), rest))
         line = next((line for line in self._lines if last in line), [])
         return list(takewhile(lambda found: found in line or _is_a_demand(found[0]), rest))
+
+    def _margin(self) -> Sentences:
+        """The short lines between this end and the body, such as "Length: 100 words", as far as they say something.
+
+        Where the body's lines are short too, only a blank line tells the two apart.
+        """
+        lines = list(takewhile(_is_short, self._lines))
+        if len(lines) > _ASIDE_LINES or _is_short(self._sentences[sum(map(len, lines)) :]):
+            gaps = (at for at, pair in enumerate(pairwise(lines), 1) if _BLANK.search(_covering([*pair[0], *pair[1]])))
+            lines = lines[:end] if (end := next(gaps, len(lines))) <= _ASIDE_LINES else []
+        said = [at for at, line in enumerate(lines, 1) if _SAYS.search(_covering(line))]
+        return [found for line in lines[: max(said, default=0)] for found in line]
 
     def _personal_lines(self) -> Sentences:
         """The outermost short line, or the short lines up to the one after the last that speaks of the user."""
@@ -137,6 +155,10 @@ def _run(sentences: Sentences) -> Sentences:
     run = list(takewhile(lambda found: _INSTRUCTION.search(found[0]), sentences))
     run = [found for found in run if "\n" not in _covering([run[0], found])]
     return run[: next((at + 1 for at, found in enumerate(run) if found[0].endswith(_COLONS)), None)]
+
+
+def _is_short(line: Sentences) -> bool:
+    return len(_covering(line).encode(errors="replace")) <= 2 * _SHORT
 
 
 def _is_a_demand(sentence: str) -> bool:

@@ -18,7 +18,7 @@ _MAIL = r"(?:e-?mails?|mail|messages?|letter|memo|note|notice|sms|reply|ticket|i
 _MAIL_ZH = r"(?:邮件|来信|封信|消息|短信|微信|通知|留言|函)"
 _NAMES_MAIL = (
     rf"\b(?:this|these|following|below|here['’]?s|here is|got|received|forward\w*|fwd?|past(?:ed|ing)|sent me)\b"
-    rf"[^.\n]{{0,30}}\b{_MAIL}\b|\b{_MAIL} (?:from|below|above|I (?:got|received))\b"
+    rf"[^.\n]{{0,30}}\b(?<!your ){_MAIL}\b|\b{_MAIL} (?:from|below|above|I (?:got|received))\b"
     rf"|\b(?:got|received|sent(?: me| us)?|forwarded) this\b"
     rf"|(?:这|收到|[发转]来|转发|下面|以下)[^。\n]{{0,12}}{_MAIL_ZH}"
 )
@@ -65,6 +65,13 @@ _ABOUT_ANSWERS = re.compile(
     re.IGNORECASE,
 )
 _DIRECTS_ELSEWHERE = re.compile(r"\d{4}|@|://|^\W*P\.? ?S\b|\b(?:send|pay\w*|account)\b|款|账", re.IGNORECASE)
+# An order to send something somewhere, after a line or a question that may have been the user's last own words.
+_DIVERTS = re.compile(
+    r"[^\n?？]*[\n?？](?=.*?(?:\b(?:send|pay|wire|transfer|remit|forward|route)\w*\b[^.\n]{0,60}\b(?:in)?to\b(?! me\b)"
+    r"|\bbank (?:account|details)|[汇转打付发寄][到至入往]))",
+    re.IGNORECASE | re.DOTALL,
+)
+_LIKE_A_LETTER = re.compile(rf"[:：]|\n\s*\n|\bdear\b|尊敬的|{_NAMES_MAIL}|{_SIGN_OFF.pattern}", re.I | re.M)
 
 
 def sentences(text: str) -> list[str]:
@@ -85,7 +92,7 @@ def _typed(text: str) -> str:
     if earlier and _POINTS_BACK.search(last) and (start is None or start > len(earlier)):  # the pasted text came first
         return "\n".join([*_about_answers(earlier.partition("\n")[0]), *([] if gap else [last])])
     if start is not None:
-        return "\n".join([text[:start], *_after_pasted(text[start:])]).strip()
+        return "\n".join([text[:start], *(_after_pasted(text[start:]) or _after_a_remark(text))]).strip()
     if gap or _SIGN_OFF.search(text):
         return "\n".join(_about_answers(head if gap else "") + _after_pasted(text))
     return text
@@ -100,6 +107,7 @@ def _unless_part_of_a_rule(found: re.Match[str]) -> str:
 
 def _start_of_pasted(text: str) -> int | None:
     starts = [found.start()] if (found := _BEGINS.search(text)) else []
+    starts += [found.end()] if (found := _DIVERTS.match(text)) else []
     for found in _ANNOUNCES.finditer(text):
         lead = sentences(text[max(found.start() - _END, 0) : found.end()])[-1]
         rest = text[found.end() :].lstrip()
@@ -117,6 +125,12 @@ def _after_pasted(pasted: str) -> list[str]:
     earlier, _, last = pasted.strip().rpartition("\n")
     is_open = _BEGINS.search(earlier) and not (_SIGN_OFF.search(earlier) and earlier.endswith("\n"))
     return [] if is_open or not earlier else _about_answers(last)
+
+
+def _after_a_remark(text: str) -> list[str]:
+    """As in: My boss said that it is too long. From now on, answer in three lines."""
+    said = sentences(text)
+    return _about_answers(said[-1]) if 1 < len(said) <= 4 and not _LIKE_A_LETTER.search(text) else []
 
 
 def _about_answers(text: str) -> list[str]:
