@@ -180,3 +180,23 @@ def test_justified_prose_is_not_taken_for_a_table(font, width):
     paragraph.wrapOn(canvas, width, 700)
     paragraph.drawOn(canvas, 72, 100)
     assert read_bytes(canvas.getpdfdata(), "a.pdf").text.split() == words.split()
+
+
+@pytest.mark.parametrize(
+    ("lines", "are_headings"),
+    [
+        (["$500", "9/29/17 9/29/18", "25%", "$1.2B", "* * *"], False),
+        (
+            [
+                "The figures that are given below reflect a number of",
+                "estimates, and the results may differ from them.",
+            ],
+            False,
+        ),
+        (["2023 Outlook", "eBay Inc. Measures of Financial Performance", "Acme Inc.", "agenda"], True),
+    ],
+)
+def test_large_type_makes_a_heading_of_a_title_but_not_of_a_figure_or_a_sentence(lines, are_headings):
+    large = [(72, 700 - 60 * n, line, 14) for n, line in enumerate(lines)]
+    text = text_of([*large, *column([f"{fruit} sold well in every one of the shops." for fruit in FRUITS], y=300)])
+    assert all(line in text and (f"# {line}" in text) == are_headings for line in lines)

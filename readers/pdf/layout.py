@@ -15,6 +15,7 @@ _PAGE_NUMBER = re.compile(
 )
 _ITEM = re.compile(r"[•●▪◦■☐☒*–\uf000-\uf0ff-]|\(?(?:\d{1,2}|[a-z]|[ivx]+)[.)]\s|\d+(?:\.\d+)+\.?\s+[A-Z]")
 _CHINESE = re.compile(r"[\u3000-\u9fff\uff00-\uffef]")
+_WORD = re.compile(r"[^\W\d_]{2}|[\u4e00-\u9fff]")
 
 
 class Line:
@@ -160,7 +161,7 @@ def _text(lines: list[Line], body_size: float) -> str:
             blocks[-1].append(line)
         else:
             blocks.append([line])
-    return paragraphs(_block(block, body_size) for block in blocks)
+    return paragraphs(_heading(block, below, body_size) or _block(block) for block, below in pairwise([*blocks, []]))
 
 
 def _table_rows(lines: list[Line]) -> Iterator[Line]:
@@ -188,9 +189,18 @@ def _is_large(line: Line, body_size: float) -> bool:
     return line.size > body_size * 1.2
 
 
-def _block(lines: list[Line], body_size: float) -> str:
-    if _is_large(lines[0], body_size) and len(lines) <= 2 and sum(len(line.text) for line in lines) < 150:
-        return heading(1 if lines[0].size > body_size * 1.6 else 2, " ".join(line.text for line in lines))
+def _heading(lines: list[Line], below: list[Line], body_size: float) -> str:
+    """The block as a heading, if it is one. A chart's figures and the lines of a notice may be in large type too."""
+    text = " ".join(line.text for line in lines)
+    if not _is_large(lines[0], body_size) or len(lines) > 2 or len(text) > 150 or not _WORD.search(text):
+        return ""
+    openings = [text, *(line.text for line in below[:1] if _is_large(line, body_size))]
+    if is_prose(lines[0]) and (text[-1] in ",，。" or any(opening.partition(" ")[0].islower() for opening in openings)):
+        return ""
+    return heading(1 if lines[0].size > body_size * 1.6 else 2, text)
+
+
+def _block(lines: list[Line]) -> str:
     rows = [index for index, line in enumerate(lines) if line.has_cells]
     if rows and (table := grid([line.cells for line in lines[rows[0] : rows[-1] + 1]])):
         return "\n".join(filter(None, [_run_on(lines[: rows[0]]), table, _run_on(lines[rows[-1] + 1 :])]))
