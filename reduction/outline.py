@@ -5,14 +5,16 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from ..core.places import united
 from .characters import DIGIT, Ints
 from .lines import ROW, TURN
 from .sentences import Span, last_break
-from .shapes import CLAUSE
+from .shapes import CLAUSE, MEASURE
 from .units import SAME_LINE, SPEAKER, Units, find_units
 
 _ROOM = 450  # for one lead-in, in characters with an ideograph as four: about 150 tokens of a table's header
 _OPENING = 90  # characters of a clause
+_MEASURE = 120  # characters of a line that says what a table counts in
 _LOOK_AHEAD = 2000  # characters of the last part that show what it begins with
 _NEAR = 6000  # characters; a line that only looks like a heading is not trusted farther
 _SECTIONS = ("#", "part", "article", "chinese", "number")  # the styles of number that have a rank, highest first
@@ -32,24 +34,40 @@ def lead_ins(text: str, parts: Sequence[Span]) -> list[list[Span]]:
     firsts = np.minimum(units.ends.searchsorted([start for start, _ in parts], "right"), len(units) - 1).tolist()
     outlines = dict(_outlines(units, sorted(set(firsts))))
     dates = _dates(units)
+    rows = (units.tables >= 0).nonzero()[0]
     found = []
-    for (start, _), unit in zip(parts, firsts, strict=True):
-        spans, room = [], _ROOM
-        for line, longest in dict(_needs(units, unit, outlines[unit], dates)).items():
+    for (start, end), unit in zip(parts, firsts, strict=True):
+        # The part's first table may open further down, under a title that the part before has.
+        table = next(
+            (units.tables.item(row) for row in rows[rows.searchsorted(unit) :][:1] if units.starts[row] < end), -1
+        )
+        spans = [_measure(units, line) for line in (units.measures(table) if table >= 0 else []) if line < unit]
+        room = _ROOM - sum(last - first for first, last in spans)
+        for line, longest in dict(_needs(units, unit, table, outlines[unit], dates)).items():
             first, last = units.starts.item(line), units.ends.item(line)
+            if (first, last) in spans:
+                continue
             width = units.sizes.item(line) / (last - first)
             if last - first > (most := int(min(longest, room) / width)):
                 last = first + len(text[first : last_break(text, first, first + most)].rstrip())
             if first < last <= start and room >= 15:
                 spans.append((first, last))
                 room -= int(width * (last - first)) + 4
-        found.append(sorted(spans))
+        found.append(united(spans))
     return found
 
 
-def _needs(units: Units, unit: int, outline: list[int], dates: Ints) -> Iterator[tuple[int, int]]:
+def _measure(units: Units, line: int) -> Span:
+    """A short line whole, or the stretch of a long one that names the measure, which is often its end."""
+    text, first, last = units.chars.text, units.starts.item(line), units.ends.item(line)
+    if last - first > _MEASURE and (stated := MEASURE.search(text, first, last)):
+        first = max(first, text.find(" ", max(stated.start() - 20, 0), stated.start()) + 1, stated.start() - 20)
+    return first, last if last - first <= _MEASURE else last_break(text, first, first + _MEASURE)
+
+
+def _needs(units: Units, unit: int, table: int, outline: list[int], dates: Ints) -> Iterator[tuple[int, int]]:
     """The units that one depends on, the most needed first, each with the most characters worth showing."""
-    if (table := units.tables.item(unit)) >= 0:
+    if table >= 0:
         yield from ((line, _ROOM) for line in units.table_head(table))
     above = [
         units.speakers.item(unit),

@@ -38,6 +38,15 @@ CLAUSE = re.compile(
     re.VERBOSE,
 )
 
+# What a table's figures are counted in: "(in millions)", "Unit: tonnes", "All amounts in EUR m", "单位：万元".
+MEASURE = re.compile(
+    r"""(?i:\bin\s(?:\S{1,4}\s)?(?:thousands|millions|billions|lakhs|crores)\b
+        | \b(?:units?(?:\sof\s\w+)?|currency)\**\s?: | \b(?:amounts|figures|values)\s(?:\w+\s){0,4}in\b)
+    | (?:[$€£¥]|\b(?:USD|EUR|GBP|CHF|JPY|CNY|RMB))\s?(?:['’]?000s?|[kKmM]|mn|bn|(?:thousand|[mb]illion)s?)\b
+    | [单單]位[\s*]{0,3}[:：为為均] | (?:[(（以]|人民币)[百千万萬亿億]{1,2}[美港欧日]?[元吨股]""",
+    re.VERBOSE,
+)
+
 _ABBREVIATIONS = (
     "Mr|Ms|Dr|St|No|no|Co|Jr|Sr|Mt|vs|pp|cf|al|Rs",
     "Mrs|Inc|Ltd|Fig|Sec|Art|Nos|Vol|Rev|Gen|Sen|Rep|Gov|Hon|est",

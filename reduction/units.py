@@ -8,7 +8,7 @@ import numpy as np
 
 from .characters import DIGIT, STOP, UPPER, Characters, Flags, Ints, before, count_between, latest, scan
 from .lines import CITATION, HEADING, MARK, PROSE, ROW, TURN, find_lines, trim
-from .shapes import SENTENCE_END
+from .shapes import MEASURE, SENTENCE_END
 
 SPEAKER = MARK + 1  # the name that opens a long turn
 SAME_LINE, NEW_LINE, NEW_PARAGRAPH, NEW_SECTION = range(4)
@@ -17,6 +17,8 @@ _WHOLE_TURN = 320  # a turn up to this many characters is one unit
 _LONGEST_SENTENCE = 3000
 _LONGEST_RUN = 600  # of text that does not end as a sentence does
 _CUTS = ("},\n", "}, ", "},", "\n", ". ", "; ", "；", "\\n", ", ", "，", ",", " ")
+_MANY_TABLES = re.compile(r"\b(?:[Tt]ables|[Tt]abular|[Uu]nless otherwise)\b|各表|除(?:非?另有|特别)[说注]明")
+_REACH = 6000  # characters over which a measure for several tables is trusted
 _HEADER_CELLS = re.compile(r"\|\s*\||[-|: ]+$|(?:\D|\b(?:19|20)\d\d\b|\b\d\d?,)*+$")
 
 
@@ -56,7 +58,7 @@ class Units:
         return bool(((self.roles == TURN) | (self.speakers >= 0)).mean() >= 0.5)
 
     def table_head(self, first: int) -> list[int]:
-        """A table's title, and its header rows: the first, and those under it that hold no amounts."""
+        """A table's header rows (the first, and those under it that hold no amounts), its title and its measures."""
         head = [first]
         for row in range(first + 1, min(first + 4, len(self))):
             if self.tables[row] != first or not _HEADER_CELLS.match(self.text(row)) or self.text(row).endswith(":"):
@@ -64,16 +66,37 @@ class Units:
             head.append(row)
             if not self.text(row).strip("|-: ") and self.text(first).strip("| "):
                 break
+        measures = self.measures(first)
+        titles = [line - 1 for line in measures if line and self.roles[line - 1] == HEADING]
+        return list(dict.fromkeys([*head, *self._captions(first), *measures, *titles]))
+
+    def measures(self, first: int) -> list[int]:
+        """The lines that say what a table's figures are counted in: its own, or else one made for several tables."""
+        own = [row for row in range(first, min(first + 6, len(self))) if self.tables[row] == first]
+        own = [row for row in own if _HEADER_CELLS.match(self.text(row))]
+        for line in range(first - 1, max(first - 9, -1), -1):
+            if self.roles[line] in (ROW, CITATION, MARK):
+                break
+            own.append(line)
+            if self.text(line).startswith("#"):
+                break
+        if stated := [line for line in own if MEASURE.search(self.text(line))]:
+            return stated[:2]
+        start = self.starts.item(first)
+        wide = [found.start() for found in _MANY_TABLES.finditer(self.chars.text, max(start - _REACH, 0), start)]
+        lines = [line for line in self.holding(np.array(wide, np.intp)).tolist() if line > self.citations[first]]
+        return [line for line in lines if MEASURE.search(self.text(line))][-1:]
+
+    def _captions(self, first: int) -> Iterator[int]:
+        """The lines that lead up to a table. One such as "Table 2: Sales" has the shape of a turn."""
         for line in range(first - 1, max(first - 5, -1), -1):
-            if self.roles[line] not in (PROSE, HEADING) or self.sizes[line] > 320:
-                break
-            introduces = self.text(line).endswith((":", "："))
-            if not (introduces or self.fragments[line] or line == first - 1):
-                break
-            head.append(line)
+            if self.roles[line] not in (PROSE, HEADING, TURN) or self.sizes[line] > 320:
+                return
+            if not (self.text(line).endswith((":", "：")) or self.fragments[line] or line == first - 1):
+                return
+            yield line
             if not self.fragments[line] or self.sizes[line] > 100:
-                break
-        return head
+                return
 
 
 def find_units(text: str) -> Units:
