@@ -13,14 +13,16 @@ from ..table import CELL, ROW, packed_tables
 Rows = list[list[str]]
 
 # The formats that a file names by number alone. 27 to 36 and 50 to 58 are the East Asian dates and times.
-BUILT_IN = dict.fromkeys([*range(14, 23), *range(27, 37), 45, 47, *range(50, 59)], "yyyy-mm-dd")
-BUILT_IN |= {9: "0%", 10: "0%", 46: "[h]:mm:ss"}
+BUILT_IN = dict.fromkeys([*range(14, 18), 22, *range(27, 37), *range(50, 59)], "yyyy-mm-dd")
+BUILT_IN |= {9: "0%", 10: "0%", 46: "[h]:mm:ss", 47: "mm:ss.0"} | dict.fromkeys([*range(18, 22), 45], "h:mm:ss")
 
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[(?![hms]+\])[^\]]*\]|General|Standard|G/\w+', re.I)
 _CURRENCY = re.compile(r"(?<=\[\$)[^\]-]+|(?<![\[_])(?:[A-Z]{0,2}\$|[€£¥￥₹₩₽₺])")  # The $ of [$€-407] is syntax.
 _NAMED = re.compile(r'" ?(USD|EUR|GBP|CHF|JPY|CNY|RMB|[美欧日港]?元) ?"')
 # Words after a number that is shown as stored. In `0,"K"` and `0"."0,"万"` they name a scale that the value lacks.
-_UNIT = re.compile(r'(?:General|[#,]*[0#](?:\.[0#]+)?)(?:_.)?((?:"[^"\d]*"|\\\D|[ \u4e00-\u9fff])+)(?:_.)?(?:;|$)')
+_UNIT = re.compile(r'(?:General|[#,]*[0#](?:\.[0#]+)?)(?:_.)?((?:"[^"\d]*"|\\\D|[ x\u4e00-\u9fff])+)(?:_.)?(?:;|$)')
+# Words before a number, as in `"RM"#,##0` and `"INV-"0000`, and the digits that it is padded to.
+_PREFIX = re.compile(r'(?:\[[^\]]*\]|_.|\\?-)*((?:"[^"\d]*"|\\\D)+)(?:\*.| )*(?=[#0]|General)(0+(?=$|;))?')
 
 
 @lru_cache(maxsize=256)
@@ -28,24 +30,43 @@ def number_format(style: str, from_1904: bool = False) -> Callable[[str], str]:
     """Shows a stored number with what its format says about its meaning, but not rounded."""
     code = _LITERAL.sub("", style)
     currency = found[0] if (found := _CURRENCY.search(style)) else ""
-    unit = _unit(style.replace(currency, "") if currency else style)
+    bare = style.replace(currency, "") if currency else style
+    before, width = _prefix(bare)
+    unit, sections = _unit(bare), bare.split(";")
+    # In `0" Dr";0" Cr"`, a word of its own stands for the minus sign.
+    minus = _unit(sections[1]) if sections[1:] and not re.search("[-<>=]", re.sub(r"\[\$.*?]", "", bare)) else ""
+    minus = minus if minus != unit and any(map(str.isalpha, minus)) else ""
+    if before.strip() == unit or before.strip() not in sections[:2][-1].replace("\\", ""):  # as in `"Up "0;"Down "0`
+        before, width = "", 0
     after = "%" if re.search(r"(?<!_)%", style) else unit and f" {unit}"
+    is_clock = not re.search("(?i)[yd]|aaa", code) and re.search("(?i)[hs]", code)
     is_moment = re.search("(?i)[ymdhs]|aaa", code) and not re.search("[#?]|(?<![s.0])0", code.partition(";")[0])
 
     @lru_cache(maxsize=4096)  # Dates and rates repeat down a column.
     def shown(value: str) -> str:
         try:
             if is_moment:
-                return _duration(float(value)) if "[" in code else _moment(float(value), from_1904)
+                days, places = float(value), code.partition(";")[0].count("0")
+                if "[" in code or (is_clock and days < 366 and (places or days >= 1)):
+                    return _duration(days, places)
+                return _moment(days, from_1904)
             if "%" in code:
                 return f"{float(value) * 100:.15g}%"
         except (ValueError, OverflowError):
             return value
-        return currency + digits(value) + after
+        if minus and value.startswith("-"):
+            return f"{currency}{digits(value[1:])} {minus}"
+        return before + currency + digits(value).zfill(width) + after
 
     if set(style) == {"0"}:
         return lambda value: whole.zfill(len(style)) if (whole := digits(value)).isdecimal() else whole
-    return shown if is_moment or currency or after else digits
+    return shown if is_moment or before or currency or after or minus else digits
+
+
+def _prefix(style: str) -> tuple[str, int]:
+    found = _PREFIX.match(style)
+    words = re.sub(r'["\\]', "", found[1]).lstrip() if found else ""
+    return (words, len(found[2] or "")) if found and any(map(str.isalpha, words)) else ("", 0)
 
 
 def _unit(style: str) -> str:
@@ -70,9 +91,11 @@ def _moment(days: float, from_1904: bool) -> str:
     return str(moment.time()) if 0 <= days < 1 else str(moment).removesuffix(" 00:00:00")
 
 
-def _duration(days: float) -> str:
-    minutes, seconds = divmod(round(abs(days) * 86400), 60)
-    return f"{'-' * (days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+def _duration(days: float, places: int) -> str:
+    minutes, seconds = divmod(round(abs(days) * 86400, places), 60)
+    return (
+        f"{'-' * (days < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:0{2 + bool(places) + places}.{places}f}"
+    )
 
 
 def fill_merged(rows: Rows, merges: Iterable[tuple[int, int, int]]) -> None:
