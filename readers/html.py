@@ -29,6 +29,7 @@ _LIFTED = re.compile(
     r"(?i)vertical-align\s*:\s*(?:text-)?top|(?<![\w-])(?:top\s*:\s*-|(?:bottom|vertical-align)\s*:\s*[0.]*+[1-9])"
 )
 _FONT = re.compile(r"""(?i)font-family\s*:[\s"']*(symbol|w[a-z]+dings(?: \d)?)""")
+_COUNTED = re.compile(r"list-style(?:-type)?\s*:[^;]{0,20}?\b(?:(lower|upper)-(alpha|latin|roman)|decimal)")
 _SELECTOR = re.compile(r"[\w\s.#>-]+")
 _SELECTED = re.compile(r"[.#]?[\w-]+")
 _CHANGES = {"del": "deleted", "ins": "inserted", "s": "struck", "strike": "struck"}
@@ -92,6 +93,9 @@ def _restyle(root: Element, styles: str, is_message: bool) -> None:
             continue
         if element.text and (font := _FONT.search(style)):
             element.text = in_font(font[1], element.text)
+        if element.tag == "ol" and (counted := _COUNTED.search(style)):
+            first = {"roman": "i", None: "1"}.get(counted[2], "a")
+            element.set("type", first.upper() if counted[1] == "upper" else first)
         if _STRUCK.search(style):
             element.set("data-look", "s")
         elif element.tag in ("span", "font", "a", "small", "i", "b", "em"):
@@ -105,7 +109,7 @@ def _restyle(root: Element, styles: str, is_message: bool) -> None:
 
 @lru_cache(maxsize=256)  # A page repeats a few styles many times.
 def _matters(style: str) -> bool:
-    return any(pattern.search(style) for pattern in (_STRUCK, _RAISED, _LOWERED, _LIFTED, _FONT))
+    return any(pattern.search(style) for pattern in (_STRUCK, _RAISED, _LOWERED, _LIFTED, _FONT, _COUNTED))
 
 
 def _names(element: Element) -> set[str]:

@@ -81,10 +81,10 @@ class _WordReader:
         outline, list_id, level = self._format(element)
         style = setting(element, "pPr", "pStyle")
         text = without_private(written(self._inline(element, self._style_look(style), drawings)))
+        if list_id and _is_counted(element, text):
+            marker = self._numbering.advance(list_id, int(level or 0))
+            text = marker + text if text.strip() else marker.strip("- ")
         if text.strip():
-            # Word numbers the clauses that stay, so references to them still hold.
-            if list_id and not (text.startswith("{deleted") and element.find(f"{W}pPr/{W}rPr/{W}del") is not None):
-                text = self._numbering.advance(list_id, int(level or 0)) + text
             yield heading(int(outline) + 1, text) if outline not in ("", "9") and not in_cell else text
         for drawing in drawings:
             yield from self.drawings.blocks(drawing, self._part)
@@ -180,6 +180,15 @@ class _WordReader:
             rows.append(cells)
         yield table(rows)
         yield from nested
+
+
+def _is_counted(paragraph: Element, text: str) -> bool:
+    """Word numbers the clauses that stay, so references to them still hold. An empty one has its number too."""
+    if text.strip():
+        return not text.startswith("{deleted") or paragraph.find(f"{W}pPr/{W}rPr/{W}del") is None
+    return next(paragraph.iter(W + "del", W + "moveFrom", W + "vanish", W + "sectPr"), None) is None and not any(
+        merge.get(_VAL) != "restart" for merge in paragraph.iterfind(f"../{W}tcPr/{W}vMerge")
+    )
 
 
 def _over(element: Element, base: tuple[str, str, str]) -> tuple[str, str, str]:

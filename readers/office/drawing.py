@@ -100,8 +100,12 @@ def _points(series: Element, *tags: str) -> dict[str, str]:
     points: dict[str, str] = {}
     for axis in series.iterchildren(*(_C + tag for tag in tags)):
         style = axis.findtext(f".//{_C}formatCode")
-        for point in axis.iter(_C + "pt"):
-            index, value = point.get("idx", "0"), point.findtext(_C + "v") or ""
-            # Categories may have several levels.
-            points[index] = f"{number_format(style)(value) if style else value} {points.get(index, '')}"
+        show = number_format(style) if style else str
+        for level in axis.findall(f".//{_C}lvl") or [axis]:
+            own = {point.get("idx", "0"): show(point.findtext(_C + "v") or "") for point in level.iter(_C + "pt")}
+            group = ""
+            for index in points:  # An outer category, such as a year, is stored only with its first point.
+                group = own.get(index, group)
+                points[index] = f"{group} {points[index]}"
+            points = own | points
     return points

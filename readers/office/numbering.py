@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from itertools import islice
 
 from .package import Element
 
@@ -20,22 +21,30 @@ def setting(element: Element | None, *path: str) -> str:
     return "" if element is None else element.get(W + "val", "")
 
 
+def _levels(parent: Element) -> dict[int, Element]:
+    return {int(level.get(W + "ilvl", 0)): level for level in islice(parent.iter(W + "lvl"), 9)}
+
+
 class Numbering:
     """The counters of a document's lists."""
 
     def __init__(self, definitions: Element) -> None:
         self._lists = {e.get(W + "numId"): e for e in definitions.iter(W + "num")}
-        self._levels = {
-            scheme.get(W + "abstractNumId"): {int(e.get(W + "ilvl", 0)): e for e in scheme.iter(W + "lvl")}
-            for scheme in definitions.iter(W + "abstractNum")
-        }
+        schemes = {e.get(W + "abstractNumId", ""): e for e in definitions.iter(W + "abstractNum")}
+        styled = {name: key for key, e in schemes.items() if (name := setting(e, "styleLink"))}
+        # A list may take its scheme from a list style, and may replace some of the scheme's levels.
+        self._schemes: dict[str | None, tuple[str, dict[int, Element]]] = {}
+        levels = {key: _levels(scheme) for key, scheme in schemes.items()}
+        for list_id, entry in self._lists.items():
+            key = setting(entry, "abstractNumId")
+            key = styled.get(setting(schemes.get(key), "numStyleLink"), key)
+            self._schemes[list_id] = key, levels.get(key, {}) | _levels(entry)
         self._counts: dict[str, dict[int, int]] = defaultdict(dict)
         self._begun: set[tuple[str, int]] = set()
 
     def advance(self, list_id: str, level: int) -> str:
         """The marker of the list's next item, with a space after it."""
-        scheme = setting(self._lists.get(list_id), "abstractNumId")
-        levels = self._levels.get(scheme, {})
+        scheme, levels = self._schemes.get(list_id, ("", {}))
         if level not in levels:
             return ""
         if setting(levels[level], "numFmt") == "bullet":
