@@ -56,7 +56,8 @@ def read_doc(file: Any) -> Content:
     rewrite(file, name, tables)
     objects = len({path[1] for path in file.listdir() if path[0] == "ObjectPool" and len(path) > 2})
     found = with_margins(convert(file.fp.getvalue(), "doc", notes, signs), stories[0] + stories[5])
-    return found.without(unread(lost, "symbol"), unread(objects, "embedded object"))
+    fields = sum(text.count(name.encode("utf-16-le")) for name in ("FORMCHECKBOX", "FORMDROPDOWN"))
+    return found.without(unread(lost, "symbol"), unread(fields, "form field"), unread(objects, "embedded object"))
 
 
 def _piece_table(pieces: bytes) -> int:

@@ -19,8 +19,11 @@ _O, _S, _T, _TABLE, _D = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for name in ("office", "style", "text", "table", "drawing")
 )
 _CLASS = "{urn:oasis:names:tc:opendocument:xmlns:presentation:1.0}class"
+_N = "{urn:oasis:names:tc:opendocument:xmlns:datastyle:1.0}"
 _FAMILY = "{urn:oasis:names:tc:opendocument:xmlns:svg-compatible:1.0}font-family"
 _UNSEEN = {"tracked-changes", "annotation", "forms", "title", "desc", "ruby-text", "number", "page-thumbnail"}
+_SIGN, _WORDED = re.compile("[$€£¥￥]"), re.compile(r"[^\d\s.,()$€£¥￥-]")
+_SHOWN = re.compile(r"(\D*)(\d[\d.,'\s]{0,30}?)(?:[.,](\d{1,20}))?(\D*)")
 _RUNNING = {"header", "footer", "date-time", "page-number"}
 
 
@@ -42,6 +45,9 @@ class _OpenReader:
         styles = [style for root in roots for style in root.iterfind("*/*") if style.get(_S + "name")]
         self._styles = {style.get(_S + "name"): style for style in styles}
         self._fonts = {s.get(_S + "name"): s.get(_FAMILY, "").strip("'") for s in styles if s.tag == _S + "font-face"}
+        self._scales = any(
+            n.get(_N + "display-factor") and n.get(_N + "decimal-places") == "3" for s in styles for n in s
+        )
         self._outline = next((s.get(_S + "name", "") for s in styles if s.tag == _T + "outline-style"), "")
         self._changes = {region.get(_T + "id"): region for region in self._body.iter(_T + "changed-region")}
         self._counts: dict[str, list[int]] = {}
@@ -118,6 +124,8 @@ class _OpenReader:
                 hashes, space, rest = block.partition(" ")
                 yield hashes + space + marker + rest if set(hashes) == {"#"} else marker + block
                 marker = ""
+            if marker not in ("", "- "):
+                yield marker.strip()
 
     def _marker(self, style: str, depth: int, start: str | None = None) -> str:
         levels = [*self._styles.get(style, ())][: depth + 1]
@@ -161,6 +169,8 @@ class _OpenReader:
                 yield PLAIN, f"[^c{len(self._notes)}]"
             elif tag in ("change", "change-start", "change-end"):
                 yield PLAIN, self._track(tag, self._changes.get(child.get(_T + "change-id")))
+            elif tag in ("fieldmark", "control"):
+                self._unread["form field"] += 1
             elif str(child.tag).startswith(_D):
                 shapes.append(child)
             elif tag not in _UNSEEN:
@@ -186,7 +196,7 @@ class _OpenReader:
             if (style := self._styles.get(name)) is not None:
                 change, level, font = self._look(style.get(_S + "parent-style-name"))
                 for given in style.iterchildren(_S + "text-properties"):
-                    if line := given.get(_S + "text-line-through-style"):
+                    if line := given.get(_S + "text-line-through-style") or given.get(_S + "text-line-through-type"):
                         change = "" if line == "none" else "struck"
                     if position := given.get(_S + "text-position"):
                         level = "" if position[0] == "0" else "_" if position.startswith(("sub", "-")) else "^"
@@ -234,9 +244,24 @@ class _OpenReader:
         elif value and kind == "percentage":
             text = f"{float(value) * 100:.15g}%"
         elif value and kind in ("float", "currency") and not re.fullmatch(r"0\d+", text):
-            text = "".join(re.findall("[$€£¥￥]", text)[:1] or [cell.get(_O + "currency", "")]) + digits(value)
+            text = _unrounded(text, value, cell.get(_O + "currency", ""), self._scales)
         look = self._look(cell.get(_TABLE + "style-name"))
         return written([(look, text)]) if look.change or is_symbol_font(look.font) else text
+
+
+def _unrounded(shown: str, value: str, currency: str, may_scale: bool) -> str:
+    """The stored number with the words that are shown around it, unless they name a scale, as in 1.2M."""
+    if shown == value or shown in ("TRUE", "FALSE"):
+        return "" if shown == "NaN" else digits(shown)  # A chart's missing point is NaN.
+    if _WORDED.search(shown) and (parts := _SHOWN.fullmatch(shown.strip())):
+        before, whole, decimals, after = parts.groups("")
+        figure, size = int(re.sub(r"\D", "", whole + decimals)), abs(float(value))
+        is_grouped = len(decimals) == 3 and not may_scale  # 1.234 t may be 1234 t, or 1234 shown in thousands.
+        if abs(size * 10 ** len(decimals) - figure) <= 0.51 or (is_grouped and abs(size - figure) <= 0.51):
+            number = whole if whole.isdecimal() and not decimals and figure == size else digits(value.lstrip("-"))
+            is_signed = value[0] != "-" or re.search(r"(?i)[-−(]|\bcr\b|贷", before + after)
+            return ("" if is_signed else "-") + before + number + after
+    return (sign[0] if (sign := _SIGN.search(shown)) else currency) + digits(value)
 
 
 def _table_rows(parent: Element) -> Iterator[Element]:

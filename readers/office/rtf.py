@@ -2,7 +2,7 @@
 
 import re
 
-from ..document import Content
+from ..document import Content, unread
 from ..marks import in_font, is_symbol_font
 from .converted import COMMENT, MARGIN, convert
 
@@ -25,9 +25,9 @@ def read_rtf(data: bytes) -> Content:
     symbols = {number: name for number, name in _FONT.findall(fonts) if is_symbol_font(name.decode())}
     if symbols:
         run = rb"(\\f(%s)(?:\\(?!f\d|u-?\d|par|plain|cell)[a-z]+-?\d*){0,30}+ ?)"
-        run += rb"((?:(?:\\u\d{1,3} ?)?\\'\w\w|[^\\{};])++)(?=[\\}])"  # A sign may be given twice, once in Unicode.
+        run += rb"((?:(?:\\u(?:\d{1,3}|61\d{3}) ?)?\\'\w\w|[^\\{};])++)(?=[\\}])"  # A sign may come twice.
         data = re.sub(run % b"|".join(symbols), lambda m: m[1] + _signs(symbols[m[2]], m[3]), data)
-    return convert(data, "rtf")
+    return convert(data, "rtf").without(unread(data.count(b"FORMCHECKBOX") + data.count(b"FORMDROPDOWN"), "form field"))
 
 
 def _restyled(match: re.Match[bytes]) -> bytes:
@@ -38,6 +38,7 @@ def _restyled(match: re.Match[bytes]) -> bytes:
 
 
 def _signs(font: bytes, text: bytes) -> bytes:
+    text = re.sub(rb"\\u(61\d{3}) ?\\'\w\w", lambda code: rb"\'%02x" % (int(code[1]) % 256), text)  # the private area
     codes = re.sub(rb"\\'([\da-fA-F]{2})|[\r\n]|\\u\d+ ?", lambda code: bytes.fromhex((code[1] or b"").decode()), text)
     return _escaped(in_font(font.decode("latin-1"), codes.decode("latin-1")))
 
