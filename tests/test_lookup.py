@@ -60,6 +60,54 @@ def test_a_finding_that_sounds_like_none_is_kept(engine, server, reply):
     assert len(server.of("summarizer")) == 1 and "Not found guilty: Halvern." in server.requests[-1].last
 
 
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Not found.",
+        "The text does not mention the number of pets.",
+        "There is no information about pets in the provided excerpts.",
+        "文中未提及宠物数量。",
+        "未找到相关信息。",
+        {"found": ["Not mentioned in the text."], "missing": []},
+    ],
+)
+def test_a_not_found_in_plain_words_is_no_finding_and_the_engine_reads_on(engine, server, reply):
+    server.summarizer = reply
+    result = engine.run("How many pets? 有几只宠物？", files=[LONG], plan=steps())
+    assert result.ledger.sources[0].read_share == 1 and "All of r.txt was read" in server.requests[-1].last
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        "The dog was not found.",
+        "The text does not mention a dog since pets are banned.",
+        "The lease doesn't specify a breed.",
+        "文中未提及狗但允许养猫。",
+    ],
+)
+def test_a_note_that_may_be_a_not_found_is_kept_while_the_engine_reads_on(engine, server, note):
+    server.summarizer = [note, "NOT_FOUND"]
+    result = engine.run("Was the dog found?", files=[LONG], plan=steps())
+    assert result.ledger.sources[0].read_share == 1 and note in server.requests[-1].last
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        "The text does not mention pets [#4]",
+        "Not found. [#3]",
+        "Not found guilty: the jury acquitted",
+        "The rent does not include pets.",
+        "租户不得饲养宠物。",
+    ],
+)
+def test_a_cited_or_ordinary_note_ends_a_lookup_at_the_first_pass(engine, server, note):
+    server.summarizer = note
+    engine.run("What of pets?", files=[LONG], plan=steps())
+    assert len(server.of("summarizer")) == 1 and note.partition(" [#")[0] in server.requests[-1].last
+
+
 def test_every_part_of_a_table_has_its_header_and_whole_rows(engine, server):
     rows = "".join(f"| Depot {number} | {number * 7} |\n" for number in range(6000))
     engine.run("Summarize", files=[Document("t.md", f"| Depot | Crates |\n{rows}")], plan=steps("summarize"))

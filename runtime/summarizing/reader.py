@@ -20,6 +20,7 @@ from ...models.request import Request
 from ...reduction import count_tokens, unsupported
 from ..citing.labels import Labels, without_labels
 from . import prompts
+from .absence import is_only_absence, sounds_absent
 from .notes import Notes, extract_to_cite, joined_json
 from .parts import SMALLEST_PART
 
@@ -93,6 +94,9 @@ class Reader:
         request = self._request(shown, framing, tokens, spans)
         reply = self.caller.call(self.model, request, self.budget, "summarizer", check=check, repairs=1)
         found, missing = self._fields(reply.text)
+        if self.work == "lookup" and self.form != "json" and any(map(sounds_absent, found)):
+            found = [note for note in found if not is_only_absence(note, f"{self.question} {self.objective}")]
+            missing = missing or [self.objective]
         items = [joined_json(found)] if found and self.form == "json" else list(map(labels.resolve, found))
         return Notes(items, read=spans, missing=missing or [self.objective] * (not found))
 
