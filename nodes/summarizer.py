@@ -30,7 +30,7 @@ def _reduce(plan: Plan, number: int) -> dict[str, StepProgress]:
         step, reduced = plan.step(number), {}
         step.work = "summarize" if step.reworks else step.work  # these are facts beside the text to rework
         for key, limit in plan.cuts(number, plan.sizes(number)).items():
-            asked = replace(step, is_last=False, share=limit, form="text", reducing=key)
+            asked = replace(step, agent=condenser.name, is_last=False, share=limit, form="text", reducing=key)
             reduced[key] = Material.of(condenser({text: inputs[key], objective: turn.question}, asked).output)
         record_status(turn, number, "running", reduced_input=reduced)
     return plan.advanced(number, reduced={key: turn.archive.keep(value) for key, value in reduced.items()})

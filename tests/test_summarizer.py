@@ -7,7 +7,7 @@ import pytest
 from scripted import WRITE, Reply, failure, plan, step
 from texts import CHINESE_FACT, FACT, chinese_report, report
 
-from context_engine import Document, count_tokens
+from context_engine import AgentRegistry, Document, Run, count_tokens
 
 TEXT = report(54_000)
 PAGES = Document(
@@ -187,3 +187,13 @@ def test_a_part_that_explains_its_not_found_adds_no_note(engine, server):
     server.summarizer = lambda seen: "Signed." if FACT in seen.last else "NOT_FOUND. The text names no contract."
     summarize(engine, QUESTION, then_write=True)
     assert "Signed." in server.requests[-1].last and "NOT_FOUND" not in server.requests[-1].last
+
+
+def test_an_overflow_in_a_users_summarizer_is_not_blamed_on_the_writer(make_engine):
+    def mine(text: str, objective: str, run: Run) -> str:
+        """Shortens."""
+        return run.ask(objective, text)
+
+    (registry := AgentRegistry()).register(mine, name="Summarizer")
+    result = make_engine(budget=1500, registry=registry).run(QUESTION, files=[PAGES], plan=WRITE)
+    assert [warning.partition(" outgrew")[0] for warning in result.warnings] == ["A request of the Summarizer"]
