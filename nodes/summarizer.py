@@ -6,7 +6,11 @@ from typing import Any
 from ..core.control import in_parallel
 from ..core.material import Material
 from ..registry import AgentRegistry
+from ..runtime.citing.labels import labelled_size
 from ..runtime.recording import record_status, recording
+from ..runtime.reducing import fitted
+from ..runtime.step import Step
+from ..runtime.summarizing.by_file import headings
 from ..runtime.turn import Turn
 from ..state import StepProgress
 from .executor import run_step
@@ -25,12 +29,19 @@ def _reduce(plan: Plan, number: int) -> dict[str, StepProgress]:
         return dict(run_step(plan, number)["progress"])
     turn, condenser, inputs = plan.turn, plan.registry.condenser, plan.resolved(number)
     text, objective, *_ = condenser.inputs.model_fields
+
+    def condensed(value: Material, asked: Step) -> Material:
+        shorter = Material.of(condenser({text: value, objective: turn.question}, asked).output)
+        return fitted(asked, value, shorter) if headings(value) else shorter
+
     with recording(turn, number):
         record_status(turn, number, "running", resolved_input=inputs)
         step, reduced = plan.step(number), {}
         step.work = "summarize" if step.reworks else step.work  # these are facts beside the text to rework
         for key, limit in plan.cuts(number, plan.sizes(number)).items():
             asked = replace(step, agent=condenser.name, is_last=False, share=limit, form="text", reducing=key)
-            reduced[key] = Material.of(condenser({text: inputs[key], objective: turn.question}, asked).output)
+            notes = condensed(Material.of(inputs[key]), asked)
+            is_over = headings(notes) and labelled_size(notes) > limit and not plan.takes_files_in_parts(number)
+            reduced[key] = condensed(notes, asked) if is_over else notes
         record_status(turn, number, "running", reduced_input=reduced)
     return plan.advanced(number, reduced={key: turn.archive.keep(value) for key, value in reduced.items()})

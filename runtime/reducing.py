@@ -1,5 +1,6 @@
 """The three strategies of the Summarizer, and the lines that tell a writer how much was read."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from .citing.labels import labelled_size
 from .recording import record_receipt
 from .step import Step
 from .summarizing import prompts
+from .summarizing.by_file import heading, headings, left_out
 from .summarizing.lookup import look_up
 from .summarizing.notes import Notes, extract, extract_to_cite
 from .summarizing.points import as_points
@@ -22,7 +24,10 @@ _SHORTEST_EXTRACT = 50  # tokens from each of several files
 
 
 def summarize(step: Step, name: str, text: Material, objective: str, terms: Sequence[str] = ()) -> Material:
-    """The text reduced toward the objective, with a receipt. Only work that keeps all may be over the step's share."""
+    """The text reduced toward the objective, with a receipt.
+
+    Only work that keeps all, and a lookup's notes on several files, may be over the step's share.
+    """
     turn, receipt = step.turn, Receipt(input=step.reducing or name, objective=objective)
     if turn.has_model and turn.settings.strategy != "extract":
         notes = _remembered(step, receipt, text, terms)
@@ -37,8 +42,25 @@ def summarize(step: Step, name: str, text: Material, objective: str, terms: Sequ
             f"Only the likeliest passages of {clip(', '.join(notes.missing), 80)} were read, and they did not answer. "
             "To read all, use --strategy thorough."
         )
+    if not (step.reducing and headings(text)):  # or `fitted` names them
+        _warn_dropped(step, notes.dropped)
     record_receipt(step, receipt, text, notes)
     return notes.text
+
+
+def fitted(step: Step, notes: Material, shorter: Material) -> Material:
+    """`shorter` up to its last citation within the step's share. A warning names the files of `notes` it lacks."""
+    if labelled_size(shorter) > step.share:
+        ends = [cited.at[1] for cited in shorter.citations if cited.at]
+        fitting = bisect_right(ends, step.share, key=lambda end: labelled_size(shorter.part(0, end)))
+        shorter = shorter.part(0, ends[fitting - 1]) if fitting else shorter
+    _warn_dropped(step, left_out(list(headings(notes).values()), shorter))
+    return shorter
+
+
+def _warn_dropped(step: Step, names: list[str]) -> None:
+    if names:
+        step.turn.warn(f"For lack of room, the answer may leave out {', '.join(names)}. Raise --budget.")
 
 
 def _extracted(step: Step, text: Material, objective: str, terms: Sequence[str]) -> Notes:
@@ -46,10 +68,12 @@ def _extracted(step: Step, text: Material, objective: str, terms: Sequence[str])
     if step.keeps_all:
         turn.warn("This is an extract, so it is not the complete list, count or translation that was asked for.")
     if turn.has_model and not step.is_last:
+        names = list(map(_name, files)) if is_lookup and len(files) > 1 else []
         files = files if len(files) <= step.share // (2 * _SHORTEST_EXTRACT) else [text]
         share = (step.share - 30) // len(files)
         notes = Notes.together([extract_to_cite(f, objective, share, terms, focused=is_lookup or None) for f in files])
-        return replace(notes, items=[*notes.items, Material(f"(An extract: {_share(step, text, notes)} of the text.)")])
+        told = Material(f"(An extract: {_share(step, text, notes)} of the text.)")
+        return replace(notes, items=[*notes.items, told], dropped=left_out(names, notes.text))
     if not step.is_last:
         return extract(text, objective, step.share, terms, focused=is_lookup or None)
     share = max(step.share // len(files), min(step.share, 2 * _SHORTEST_EXTRACT if is_lookup else _SHORTEST_EXTRACT))
@@ -94,7 +118,7 @@ def _remembered(step: Step, receipt: Receipt, text: Material, terms: Sequence[st
         )
     else:
         notes = _read(step, reader, text)
-    if not (saved or notes.problem):
+    if not (saved or notes.problem or notes.dropped):
         turn.archive.cache(
             key, {"notes": [notes.text, notes.text.marks()], "read": notes.read, "missing": notes.missing}
         )
@@ -122,18 +146,27 @@ def _read(step: Step, reader: Reader, text: Material) -> Notes:
     silent: dict[bool, list[str]] = {True: [], False: []}  # by whether all of the file was read
     for file, own, share in zip(files, found, shares, strict=True):
         silent[share == _ALL] += [_name(file)] * (not own.items)
-        items += [Material(f"From {share} of {_name(file)}:")] * (is_told and bool(own.items)) + own.items
-    if len(files) > 1 and not reader.is_final and labelled_size(Material.joined(items, "\n")) > reader.limit:
-        shorter = read_all(replace(reader, work="list"), notes.text)
-        items, notes = [Material("From a share of each file:"), *shorter.items], replace(notes, problem=shorter.problem)
+        items += [heading(share, _name(file))] * (is_told and bool(own.items)) + own.items
+    absent: list[Material] = []
     if silent[True]:
-        items.append(
+        absent.append(
             Material(f"All of {', '.join(silent[True])} was read, and it holds nothing on this: {reader.objective}")
         )
     if silent[False]:
         share = shares[0] if len(files) == 1 else "a share"
-        items.append(Material(f"Nothing on this was found in {share} of {', '.join(silent[False])}."))
-    return replace(notes, items=items, missing=[_name(f) for f, own in zip(files, found, strict=True) if own.missing])
+        absent.append(Material(f"Nothing on this was found in {share} of {', '.join(silent[False])}."))
+    if len(files) > 1 and not reader.is_final and labelled_size(Material.joined(items, "\n")) > reader.limit:
+        items = _shorter(reader, notes.text, list(headings(Material.joined(items, "\n")).values()), absent) or items
+    missing = [_name(file) for file, own in zip(files, found, strict=True) if own.missing]
+    return replace(notes, items=items + absent, missing=missing, dropped=found[0].dropped)
+
+
+def _shorter(reader: Reader, notes: Material, names: list[str], beside: list[Material]) -> list[Material]:
+    """The notes merged, but only if they then fit and still cite each of the files."""
+    merged = read_all(replace(reader, work="list"), notes)
+    items = [heading("a share", "each file"), *merged.items]
+    fits = labelled_size(Material.joined(items + beside, "\n")) <= reader.limit
+    return items if fits and merged.items and not merged.problem and not left_out(names, merged.text) else []
 
 
 def _counted(reader: Reader, notes: Notes, share: str) -> Notes:

@@ -16,6 +16,7 @@ from ..runtime.citing.labels import COARSEST, Labels, labelled_size
 from ..runtime.citing.review import Review, without_doubts
 from ..runtime.reducing import summarize
 from ..runtime.step import Effect, Step
+from ..runtime.summarizing.by_file import headings, whole_files
 from ..runtime.summarizing.parts import SMALLEST_PART, in_parts
 from ..runtime.summarizing.points import as_points
 from .loop.assignment import Assignment
@@ -36,6 +37,7 @@ PART = "This is one part of a longer text. Work through all of it, and add no op
 NO_ITEMS = "If it holds nothing for the goal, reply NOT_FOUND alone."
 
 TOO_LONG = "The text is too long to give whole as one object of a schema. Raise --budget, or ask for text."
+IN_PARTS = "The answer was written a few files at a time, so it compares or adds up only those. Raise --budget."
 
 _CORRECTION = 600  # tokens that the passages leave free, to send an answer back with
 
@@ -53,7 +55,10 @@ def writer(
     if step.reworks and not previous:
         known, previous = previous, known
     guide, body = _guide(blueprint), previous or known
-    fits = step.work != "list" or labelled_size(known, each=COARSEST) + turn.count(guide) <= budget.room(turn)
+    is_one_object = step.is_last and turn.state["turn"]["schema"]
+    by_file = step.work == "lookup" and not previous and not is_one_object and headings(known)
+    may_divide = step.work == "list" or by_file
+    fits = not may_divide or labelled_size(known, each=COARSEST) + turn.count(guide) <= budget.room(turn)
     if not body or (fits and not previous):
         return _write(step, guide, known, previous)
 
@@ -65,8 +70,11 @@ def writer(
     if (room := budget.room(turn) - beside) < min(SMALLEST_PART, size):
         raise BudgetError(budget.overhead(turn) + beside + SMALLEST_PART, turn.settings.budget)
     room = min(room, max(turn.settings.max_reply_tokens // 2, SMALLEST_PART))  # a reply is as long as its part
-    parts = split(body, room if previous else max(room * size // labelled_size(body), 1))
-    if len(parts) > 1 and step.is_last and turn.state["turn"]["schema"]:
+    if by_file:
+        parts = whole_files(body, room)
+    else:
+        parts = split(body, room if previous else max(room * size // labelled_size(body), 1))
+    if len(parts) > 1 and is_one_object:
         raise InputError(TOO_LONG)
     log.info("writing in %d part(s)", len(parts))
     written = in_parts(write_part, body, parts, turn.settings.parallel_calls)
@@ -74,9 +82,12 @@ def writer(
         return written[0]
     if not all(isinstance(part.output, str) for part in written):
         raise InputError(TOO_LONG)
+    if by_file:
+        turn.warn(IN_PARTS)
     update = {name: value for part in written for name, value in part.update.items()}
     texts = [part.output for part in written if previous or part.output.strip(" \n.") != "NOT_FOUND"]
-    return Effect(Material.joined(texts or ["All of the text was read, and it holds none."], "\n\n"), update)
+    none = "Nothing on this was found in what was read." if by_file else "All of the text was read, and it holds none."
+    return Effect(Material.joined(texts or [none], "\n\n"), update)
 
 
 def _write(

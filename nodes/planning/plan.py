@@ -10,6 +10,7 @@ from ...runtime import budget
 from ...runtime.citing.labels import COARSEST, labelled_size
 from ...runtime.recording import record_plan, record_status
 from ...runtime.step import Step
+from ...runtime.summarizing.by_file import headings
 from ...runtime.summarizing.parts import SMALLEST_PART
 from ...runtime.turn import Turn
 from ...state import PlanStep, State, StepProgress
@@ -102,9 +103,17 @@ class Plan:
             and (step.reworks or step.work == "list")
             and not is_read_first
         )
-        if takes_all or not self.turn.has_model:
+        texts = map(Material.of, self.inputs(number).values())
+        is_by_file = any(not text.places and headings(text) for text in texts)  # a source among notes is still read
+        if takes_all or (is_by_file and self.takes_files_in_parts(number)) or not self.turn.has_model:
             return {}
         return budget.cuts(self.turn, sizes, agent.reducible, agent.in_parts)
+
+    def takes_files_in_parts(self, number: int) -> bool:
+        """Whether the step can answer from notes on several files, a few files at a time."""
+        in_parts, step = self.agent(number).in_parts, self.step(number)
+        is_one_object = step.is_last and self.turn.state["turn"]["schema"]
+        return bool(in_parts) and in_parts not in self.inputs(number) and step.work == "lookup" and not is_one_object
 
 
 def was_edited(state: State) -> bool:

@@ -1,12 +1,12 @@
 """What a reduction yields, and the local work on it."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import reduce as fold
 from typing import Any
 
-from ...core.material import Material
+from ...core.material import Material, Range
 from ...core.trace import Span, merged
 from ...models.replies import json_in
 from ...reduction import reduce
@@ -23,6 +23,7 @@ class Notes:
     kept: list[Span] = field(default_factory=list)  # word for word
     missing: list[str] = field(default_factory=list)  # what a model looked for in vain
     problem: str | None = None  # why an extract took a summary's place
+    dropped: list[str] = field(default_factory=list)  # the files of a lookup for which there was no room
 
     @property
     def text(self) -> Material:
@@ -48,6 +49,8 @@ class Notes:
 def extract(text: Material, objective: str, tokens: int, terms: Sequence[str] = (), **options: Any) -> Notes:
     """The sentences that serve the objective best, with no model."""
     cut = reduce(text, objective, tokens, terms=terms, places=text.places, **options)
+    if text.citations and not text.origins:
+        return Notes([text.parts(ranges)] if (ranges := list(_with_brackets(text, cut.spans))) else [])
     return Notes([_traced(cut.text, text, cut.spans)] if cut.text else [], kept=text.locate(cut.spans))
 
 
@@ -63,6 +66,16 @@ def extract_to_cite(text: Material, objective: str, tokens: int, terms: Sequence
 def joined_json(notes: Sequence[str]) -> Material:
     """The JSON of several parts as one value that keeps every item."""
     return Material(json.dumps(fold(_joined, map(json_in, notes)), ensure_ascii=False))
+
+
+def _with_brackets(notes: Material, ranges: Iterable[Range]) -> Iterator[Range]:
+    """The ranges, moved so that a bracket stays or goes with the words before it."""
+    brackets = sorted({cited.at for cited in notes.citations if cited.at})
+    for start, end in ranges:
+        for first, last in brackets:
+            start, end = (last if first - 1 <= edge < last else edge for edge in (start, end))
+        if start < end:
+            yield start, end
 
 
 def _traced(shown: str, text: Material, ranges: Iterable[tuple[int, int]]) -> Material:

@@ -8,6 +8,7 @@ from ...core.material import Material
 from ...reduction import count_tokens, lead_ins, split
 from ..citing.labels import labelled_size
 from . import prompts
+from .by_file import cited_files, left_out
 from .notes import Notes, joined_json
 from .parts import in_parts
 from .reader import Reader
@@ -31,7 +32,9 @@ def read_all(reader: Reader, text: Material) -> Notes:
     if reader.keeps_all:
         return notes
     merged = _merged(reader, notes, is_several and not reader.reports, _DEEPEST_MERGE)
-    return replace(notes, items=merged.items, problem=notes.problem or merged.problem)
+    names = cited_files(notes.text)
+    dropped = left_out(names, merged.text) if reader.work == "lookup" and len(names) > 1 else []
+    return replace(notes, items=merged.items, problem=notes.problem or merged.problem, dropped=dropped)
 
 
 def _merged(reader: Reader, notes: Notes, as_one: bool, depth: int) -> Notes:
