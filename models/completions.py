@@ -1,7 +1,8 @@
 """What servers of the Chat Completions API need, and LangChain's OpenAI client leaves out."""
 
-from collections.abc import Iterator
-from contextlib import closing
+import json
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
 from types import SimpleNamespace
 from typing import Any
 
@@ -39,7 +40,7 @@ class Completions:
         body |= {"tools": payload.pop("tools")} if "tools" in payload else {}
         payload = {name: value for name, value in payload.items() if name not in REPLY_LIMITS}
         raw = self._client.with_raw_response.create(messages=[], **payload, extra_body=body)
-        reply = closing(self._chunks(raw.parse())) if payload.get("stream") else self._whole(raw.http_response.json())
+        reply = closing(self._chunks(raw)) if payload.get("stream") else self._whole(raw.http_response.json())
         return SimpleNamespace(headers=raw.headers, http_response=raw.http_response, parse=lambda: reply)
 
     def _with_thoughts(self, messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -55,37 +56,90 @@ class Completions:
         first = next(iter(reply.get("choices") or ()), None) if isinstance(reply, dict) else None
         if not first or first.get("error") or reply.get("error"):
             raise ReportedError(first if first and first.get("error") else reply)
-        self._keep(first.get("message") or {})
-        return reply
+        self._keep(message := first.get("message") or {})
+        message["tool_calls"] = self._finished(message.get("tool_calls") or [])
+        return reply | {"usage": _usage(reply)}
 
-    def _chunks(self, stream: Any) -> Any:
-        """Usage comes once, at the end: some servers give a running total with every chunk, which would be summed."""
-        usage: dict[str, Any] | None = None
-        with stream:
-            events: Iterator[dict[str, Any]] = (event.to_dict(warnings=False) for event in stream)
-            for event in events:
-                usage = event | {"choices": []} if event.get("usage") else usage
-                for choice in event.get("choices") or ():
-                    if choice.get("error"):
-                        raise ReportedError(choice)
-                    choice["delta"] = {"role": "assistant"} | {
-                        k: v for k, v in (choice.get("delta") or {}).items() if v
-                    }
-                    self._keep(choice["delta"])
-                    yield event | {"usage": None}
-        yield from filter(None, [usage])
+    def _chunks(self, raw: Any) -> Generator[dict[str, Any], None, None]:
+        """Usage and tool calls come once, at the end, since LangChain would sum a running total or a repeated name."""
+        last: dict[str, Any] = {}
+        calls: list[dict[str, Any]] = []
+        for event in _events(raw):
+            if not isinstance(event, dict) or event.get("error") or event.get("object") == "error":
+                raise ReportedError(event)
+            last = event | {"usage": _usage(event) or last.get("usage")}
+            for choice in event.get("choices") or ():
+                if choice.get("error"):
+                    raise ReportedError(choice)
+                part = choice.get("delta") or choice.get("message") or {}
+                choice["delta"] = {"role": "assistant"} | {name: value for name, value in part.items() if value}
+                for piece in choice["delta"].pop("tool_calls", ()):
+                    _add(piece, calls)
+                self._keep(choice["delta"])
+                yield event | {"usage": None}
+        yield last | {"choices": [{"delta": {"role": "assistant", "tool_calls": self._finished(calls)}}]}
 
     def _keep(self, part: dict[str, Any]) -> None:
-        message, calls = self.thoughts["message"], self.thoughts["calls"]
+        message = self.thoughts["message"]
         for name in ("reasoning_content", "reasoning_details"):
             if value := part.get(name):
                 message[name] = message[name] + value if name in message else value
-        for call in part.get("tool_calls") or ():
-            if call.setdefault("function", {}).get("name") or not calls:
-                calls.append({})
-            if call.get("index") is None:  # Gemini gives none, and LangChain would drop the call
-                call["index"] = len(calls) - 1
-            calls[-1] |= {"extra_content": call["extra_content"]} if call.get("extra_content") else {}
+
+    def _finished(self, calls: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        """Arguments that break off are marked, or LangChain would close their brackets and the tool would run."""
+        self.thoughts["calls"] = [{"extra_content": own} if (own := c.get("extra_content")) else {} for c in calls]
+        for index, call in enumerate(calls):
+            text = _arguments(call).strip().removeprefix("null") or "{}"
+            call["index"], call["function"]["arguments"] = index, text if _is_json(text) else f"broken: {text}"
+        return calls
+
+
+def _events(raw: Any) -> Iterator[Any]:
+    """A server that is asked to stream may send one body instead, with the reply or an error."""
+    if "json" in raw.headers.get("content-type", "") and _is_json(body := raw.http_response.read()):
+        yield json.loads(body)
+        return
+    with raw.parse() as stream:
+        yield from (event and event.to_dict(warnings=False) for event in stream)
+
+
+def _add(piece: dict[str, Any], calls: list[dict[str, Any]]) -> None:
+    """Servers leave out a call's index or id, give all calls the same, or repeat the name with every piece."""
+    name, text = (piece.get("function") or {}).get("name"), _arguments(piece)
+    call: dict[str, Any] = next((c for c in reversed(calls) if piece.get("index") in (None, c.get("index"))), {})
+    is_another = call.get("id") != (piece.get("id") or call.get("id")) or (text and _is_json(_arguments(call)))
+    if not call or (name and call["function"]["name"] and (is_another or name != call["function"]["name"])):
+        calls.append(call := piece | {"function": {"name": name}})
+    call |= {key: value for key, value in piece.items() if value and key in ("id", "extra_content")}
+    call["function"] = {"name": call["function"]["name"] or name, "arguments": _arguments(call) + text}
+
+
+def _arguments(call: dict[str, Any]) -> str:
+    given = (call.get("function") or {}).get("arguments") or ""
+    return given if isinstance(given, str) else json.dumps(given)
+
+
+def _is_json(text: str | bytes) -> bool:
+    with suppress(ValueError):
+        return json.loads(text, strict=False) is not None
+    return False
+
+
+def _usage(reply: dict[str, Any]) -> dict[str, Any] | None:
+    """In OpenAI's terms, from wherever the server puts it."""
+    places = (reply, reply.get("x_groq") or {}, *(reply.get("choices") or ()))
+    usage: dict[str, Any] = next((place["usage"] for place in places if place.get("usage")), {})
+    if not (prompt := usage.get("prompt_tokens")):
+        return None
+    # Gemini and xAI count thoughts only in the total, where proxies of Anthropic count the cache.
+    apart = sum(usage.get(f"cache_{use}_input_tokens") or 0 for use in ("read", "creation"))
+    written = max(usage.get("completion_tokens") or 0, (usage.get("total_tokens") or 0) - prompt - apart)
+    cached = {"cached_tokens": usage.get("prompt_cache_hit_tokens") or usage.get("cached_tokens")}
+    return {
+        **usage,
+        "completion_tokens": written,
+        "prompt_tokens_details": usage.get("prompt_tokens_details") or cached,
+    }
 
 
 class ReportedError(Exception):
@@ -94,4 +148,3 @@ class ReportedError(Exception):
     def __init__(self, body: Any) -> None:
         super().__init__(str(body)[:300])
         self.body = body
-        self.is_retryable = "error" not in str(body)  # it gives no reply and no reason

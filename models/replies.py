@@ -18,10 +18,11 @@ Ending = Literal["refused", "window", "cut", "whole"]
 _REASONS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "status", "normalized_finish_reason")
 # Searched for, because LangChain joins the reasons of a stream that gives one twice.
 _ENDINGS: dict[Ending, re.Pattern[str]] = {
-    "refused": re.compile(r"refusal|content_filter|safety|recitation|prohibited|blocklist|sensitive|guardrail", re.I),
+    "refused": re.compile(r"(?i)refusal|filter|safety|recitation|prohibited|block|sensitive|guardrail|spii|language"),
     "window": re.compile(r"context_window|model_length"),
     "cut": re.compile(
-        r"length|max_\w*tokens|incomplete|insufficient|abort|cancel|error|MALFORMED|^OTHER|pause_turn|MAX_"
+        r"(?i)length|max_|limit|incomplete|insufficient|abort|cancel|error|fail|timeout|repetition|malformed|pause_turn"
+        r"|(?-i:^OTHER)"
     ),
 }
 
