@@ -11,6 +11,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import merge_configs
 from langgraph.constants import TAG_NOSTREAM
+from pydantic import SecretStr
 
 from ..core.control import control
 from ..core.errors import CancelledError, ContextEngineError, ModelError, without_keys
@@ -137,8 +138,9 @@ class Caller:
         try:
             reply = tries.send(request, reply_tokens, merge_configs(self._config, own), tokens is not None)
         except Exception as error:
-            key = self._settings.api_key
-            call.error = without_keys(faults.detail(error), key.get_secret_value() if key else None)
+            fields = vars(tries.model.chat).values()
+            keys = [key for key in (self._settings.api_key, *fields) if isinstance(key, SecretStr)]
+            call.error = without_keys(faults.detail(error), *(key.get_secret_value() for key in keys))
             part = getattr(error, "raw_message", None) or AIMessage(tokens.written if tokens else "")
             if part.content or isinstance(error, CancelledError | TimeoutError):
                 self._bill(call, part)

@@ -31,18 +31,25 @@ Feature = Literal[
 LONGEST_WAIT = 120  # seconds
 
 _BAD_KEY = re.compile(r"api.key.(?:not valid|invalid|expired)|could not resolve authentication")
-_QUOTA = re.compile(r"insufficient.(?:quota|balance|credits)|arrearage|billing_hard_limit|credit balance")
-_THROTTLE = re.compile(r"#token-limit|throttling")  # DashScope calls its limit a minute `insufficient_quota`
+_QUOTA = re.compile(
+    r"(?s)\A(?!.*(?:#token-limit|throttling)).*insufficient.quota"  # not DashScope's limit for a minute
+    r"|insufficient.(?:balance|credits)|arrearage|billing_hard_limit|credit.balance|余额不足|exceeded_current_quota"
+    r"|budget_exceeded|(?:spend|usage)_limit_exceeded|api usage limits|free allocated|perdayper|many tokens per day"
+)
+# Whatever the status, since a proxy may change it. The last is a tool call that Groq could not parse.
+_PASSING = re.compile(r"throttling|ratelimiterror|limit reached on|wait before|deadline exceeded|tool_use_failed")
+_LASTING = re.compile(r"invalid|inappropriate|content.(?:filter|policy|management)|敏感")
 _OVERFLOW = re.compile(
-    r"context.(?:length|window|size|limit)|exceed_context|max_model_len"
-    r"|(?:prompt|input|request|message|text|conversation)s? (?:is |was |are )?too l(?:ong|arge)"
+    r"context.(?:length|window|size|limit)|exceed_context|max_model_len|less than \d+ tokens"
+    r"|(?:prompt|input|request|message|text|conversation|string)s? (?:is |was |are )?too l(?:ong|arge)"
     r"|too many (?:\w+ )?tokens|range of input length|token limit|maximum (?:\w+ length|number of tokens)"
-    r"|reduce the length|max_(?:completion_|new_|output_)?tokens\W+(?:is too large|must be|value|should be|\d+ >)"
+    r"|reduce the length|max_(?:completion_|new_|output_)?tokens\W*(?:is too large|must be|value|should be|\d+ >|参数)"
     r"|(?:tokens?|(?:prompt|input).length)\b[^.]{0,80}(?:exceed|longer than|greater than|more than)"
     r"|(?:exceed|longer than)[^.]{0,80}(?:tokens|max\w* length)|(?:长度|tokens?|上下文).{0,20}超[过出]|超长"
 )
 _NO_SUCH_MODEL = re.compile(r"model.not.(?:exist|found)|model.{0,80}(?:deprecated|decommissioned|retired|shut down)")
 _BUSY = re.compile(r"rate.limit|overloaded|server_error|temporarily|no generation|no data received")
+_WAIT = re.compile(r"(?:retrydelay\W+|try (?:again )?(?:in|after) )(?:(\d+)h)?(?:(\d+)m)?(\d+(?:\.\d+)?) ?s")
 _NOT_TAKEN = r"(?:not support|unsupported|not allowed|not permitted|unrecognized|unknown|may not|not compatible)"
 _FEATURES: dict[Feature, re.Pattern[str]] = {
     "completions": re.compile(r"v1/responses|responses api|tools with reasoning_effort"),
@@ -64,11 +71,11 @@ def classify(error: Exception, attempt: int = 0) -> Fault:
     status, text = status_of(error), in_full(error)
     if status == 401 or isinstance(error, exceptions.ModelAuthenticationError) or _BAD_KEY.search(text):
         return "key"
-    if status == 402 or (_QUOTA.search(text) and not _THROTTLE.search(text)):
+    if status == 402 or _QUOTA.search(text):
         return "quota"
     if status == 403:
         return "forbidden"
-    if status == 429 or (not status and _BUSY.search(text)):
+    if status in (429, 498) or _PASSING.search(text) or (not status and _BUSY.search(text)):
         # Its talk of tokens is about a minute's worth, unless this request alone is over that.
         return "overflow" if "request too large" in text else "passing"
     if status == 413 or isinstance(error, exceptions.ContextOverflowError) or _OVERFLOW.search(text):
@@ -87,6 +94,8 @@ def classify(error: Exception, attempt: int = 0) -> Fault:
         "TimeoutError",
         "ConnectionError",
     }
+    if not status and kinds & {"APIError", "ResponseError", "ReportedError"}:  # reported after the status 200
+        return "other" if _LASTING.search(text) else "passing"
     is_passing = getattr(error, "is_retryable", False) or broke_off or status in (408, 409) or status >= 500
     return "passing" if is_passing else "other"
 
@@ -113,10 +122,10 @@ def delay(error: Exception, attempt: int) -> float:
         return max(float(headers.get("retry-after", "")), 0)
     with suppress(ValueError):
         return max(parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time(), 0)
-    if asked := re.search(r"retrydelay\W+(\d+(?:\.\d+)?)s", in_full(error)):  # Gemini's
-        return float(asked[1])
     growth = 3.5 if status_of(error) == 429 else 2
-    return float(min(0.25 * growth**attempt, 45) * random.uniform(0.5, 1))
+    named = _WAIT.search(in_full(error))
+    asked = 3600 * int(named[1] or 0) + 60 * int(named[2] or 0) + float(named[3]) if named else 0
+    return float(max(asked, min(0.25 * growth**attempt, 45) * random.uniform(0.5, 1)))
 
 
 def in_full(error: Exception) -> str:
@@ -126,7 +135,9 @@ def in_full(error: Exception) -> str:
 
 def detail(error: Exception) -> str:
     """The provider's own words, on one line."""
-    words = _report(error).get("message")
+    report = _report(error)
+    upstream = isinstance(more := report.get("metadata"), dict) and more.get("raw")  # behind OpenRouter
+    words = upstream or report.get("message") or report.get("detail")
     return " ".join(str(words or error).split())[:300].rstrip(".") or type(error).__name__
 
 

@@ -28,8 +28,8 @@ _WINDOW = re.compile(
     r"|(\d+) maximum"
 )
 _REPLY_CAP = re.compile(
-    r"max_(?:completion_|output_)?tokens(?: should be| is) \[1, ?(\d+)|at most (\d+) completion tokens"
-    r"|max_tokens: \d+ > (\d+)"
+    r"max_(?:completion_|output_)?tokens\D{0,40}(?:\[1, ?|or equal to\W+)(\d+)|at most (\d+) completion tokens"
+    r"|max_tokens: \d+ > (\d+)|maximum output tokens \((\d+)"
 )
 _ABOUT_REPLY = re.compile(r"max_(?:completion_|new_|output_)?tokens|completion|output tokens")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
