@@ -108,7 +108,8 @@ def measure(make, script, language, tokens):
             """Read one page of the report."""
             return server.pages[number]
 
-        main, small = (ChatOpenAI(model=name, base_url=server.url, api_key="none") for name in (MAIN, SMALL))
+        connection = {"base_url": server.url, "api_key": "none", "use_responses_api": False}
+        main, small = (ChatOpenAI(model=name, **connection) for name in (MAIN, SMALL))
         server.summarizer = summary
         server.answer = lambda seen: summary(seen) if seen.model == SMALL else server.reply(seen)
         agent = create_agent(main, [read_page], middleware=[make(small)], checkpointer=InMemorySaver())

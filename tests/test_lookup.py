@@ -44,6 +44,17 @@ def test_what_was_found_is_kept_while_a_second_look_finds_the_rest(engine, serve
     assert result.ledger.sources[0].read_share < 0.1
 
 
+def test_a_second_look_at_a_table_has_the_unit_and_header_that_the_first_look_read(engine, server):
+    rows = "".join(f"| Shop{n} | {'Quay' if n == 2500 else 'East'} | {n * 7} |\n" for n in range(3000))
+    server.summarizer = [{"found": [], "missing": ["Quay"]}, "A note."]
+    sales = Document(
+        "s.md", f"# Sales\n\n(In thousands of euros)\n\n| Shop | Region | Revenue |\n|---|---|---|\n{rows}"
+    )
+    engine.run("When was it signed?", files=[sales], plan=steps(), summarizer_budget=3000)
+    second = server.of("summarizer")[1].last
+    assert "(In thousands of euros)" in second and "| Shop | Region | Revenue |" in second
+
+
 def test_what_stays_missing_is_read_for_to_the_end_and_no_note_repeats(engine, server):
     server.summarizer = finds(FACT, "There is no such sentence.", missing=["arbitration"])
     result = engine.run("Is there an arbitration clause?", files=[LONG], plan=steps())

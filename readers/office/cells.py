@@ -23,6 +23,7 @@ _NAMED = re.compile(r'" ?(USD|EUR|GBP|CHF|JPY|CNY|RMB|[美欧日港]?元) ?"')
 _UNIT = re.compile(r'(?:General|[#,]*[0#](?:\.[0#]+)?)(?:_.)?((?:"[^"\d]*"|\\\D|[ x\u4e00-\u9fff])+)(?:_.)?(?:;|$)')
 # Words before a number, as in `"RM"#,##0` and `"INV-"0000`, and the digits that it is padded to.
 _PREFIX = re.compile(r'(?:\[[^\]]*\]|_.|\\?-)*((?:"[^"\d]*"|\\\D)+)(?:\*.| )*(?=[#0]|General)(0+(?=$|;))?')
+_SCALED = re.compile(r'^(?:""|\\ |[^"!\\])*[0#](,+)(?:_.|\\? )*$')  # with no word that names the scale
 
 
 @lru_cache(maxsize=256)
@@ -39,6 +40,8 @@ def number_format(style: str, from_1904: bool = False) -> Callable[[str], str]:
     if before.strip() == unit or before.strip() not in sections[:2][-1].replace("\\", ""):  # as in `"Up "0;"Down "0`
         before, width = "", 0
     after = "%" if re.search(r"(?<!_)%", style) else unit and f" {unit}"
+    # A sheet that shows 1234567 as 1,235 says "in thousands" somewhere above it.
+    scale = 1000 ** len(found[1]) if (found := _SCALED.search(sections[0])) else 1
     is_clock = not re.search("(?i)[yd]|aaa", code) and re.search("(?i)[hs]", code)
     is_moment = re.search("(?i)[ymdhs]|aaa", code) and not re.search("[#?]|(?<![s.0])0", code.partition(";")[0])
 
@@ -52,6 +55,7 @@ def number_format(style: str, from_1904: bool = False) -> Callable[[str], str]:
                 return _moment(days, from_1904)
             if "%" in code:
                 return f"{float(value) * 100:.15g}%"
+            value = f"{float(value) / scale:.15g}" if scale > 1 else value
         except (ValueError, OverflowError):
             return value
         if minus and value.startswith("-"):
@@ -60,7 +64,7 @@ def number_format(style: str, from_1904: bool = False) -> Callable[[str], str]:
 
     if set(style) == {"0"}:
         return lambda value: whole.zfill(len(style)) if (whole := digits(value)).isdecimal() else whole
-    return shown if is_moment or before or currency or after or minus else digits
+    return shown if is_moment or before or currency or after or minus or scale > 1 else digits
 
 
 def _prefix(style: str) -> tuple[str, int]:

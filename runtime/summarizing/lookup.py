@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 from ...core.control import in_parallel
 from ...core.errors import BudgetError, ModelError, WindowError
 from ...core.material import Material
+from ...core.places import united
 from ...core.trace import Span, without
-from ...reduction import clip, count_tokens
+from ...reduction import clip, count_tokens, lead_ins
 from ..citing.review import plain
 from . import prompts
 from .notes import Notes, extract_to_cite
@@ -76,5 +78,7 @@ def _read_on(reader: Reader, text: Material, notes: Notes) -> Notes:
 
 
 def _unread(text: Material, read: list[Span]) -> Material:
+    """The rest of a text, each stretch under its heading and its table's header, even where those were read."""
     left = ((origin.at - origin.span.start, without([origin.span], read)) for origin in text.origins)
-    return text.parts([(start + shift, end + shift) for shift, spans in left for _, start, end in spans])
+    rest = [(start + shift, end + shift) for shift, spans in left for _, start, end in spans]
+    return text.parts(united(chain(rest, *lead_ins(text, rest))))

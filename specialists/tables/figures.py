@@ -10,9 +10,10 @@ from decimal import Decimal
 
 _POWERS = {"k": 3, "thousand": 3, "千": 3, "万": 4, "m": 6, "mn": 6, "million": 6, "百万": 6, "千万": 7, "亿": 8}
 _POWERS |= {"b": 9, "bn": 9, "billion": 9, "trillion": 12, "万亿": 12}
-_CURRENCY = r"[A-Z]{0,2}[$€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CNY|RMB|CAD|AUD|HKD|SGD|INR|SEK|NOK|DKK|kr\.?|zł|[美欧日港]?元"
+_CURRENCY = r"[A-Z]{0,2}[$€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CNY|RMB|CAD|AUD|HKD|SGD|INR|SEK|NOK|DKK"
+_CURRENCY += r"|RM|Rp|Rs\.?|kr\.?|zł|[美欧日港]?元"
 _MEASURE = (
-    r"k?g|lbs?|tons?|tonnes?|[kcm]m|ml|kWh|hrs?|hours?|mins?|days?|pcs|units?|公斤|千克|公里|小时|[吨克米天件个台人]"
+    r"k?g|lbs?|tons?|tonnes?|[kcm]m|ml|kWh|hrs?|hours?|mins?|days?|pcs|units?|公斤|千克|公里|小时|[x倍吨克米天件个台人]"
 )
 UNIT = rf"%|{_CURRENCY}|{_MEASURE}"
 _SHAPE = re.compile(
