@@ -71,6 +71,8 @@ class Completions:
             for choice in event.get("choices") or ():
                 if choice.get("error"):
                     raise ReportedError(choice)
+                if choice.get("finish_reason") == "null":  # as a word, which would pass for an ending
+                    choice["finish_reason"] = None
                 part = choice.get("delta") or choice.get("message") or {}
                 choice["delta"] = {"role": "assistant"} | {name: value for name, value in part.items() if value}
                 for piece in choice["delta"].pop("tool_calls", ()):

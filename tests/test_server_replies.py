@@ -44,6 +44,12 @@ def test_a_whole_answer_stands_whatever_its_ending_is_called(engine, server, fin
     assert answer(engine, streams).output == "Whole."
 
 
+def test_a_stream_that_breaks_off_after_the_word_null_is_tried_again(engine, server):
+
+    server.answer = [events(delta("Half an", "null")), "Whole."]
+    assert answer(engine, streams=True).output == "Whole."
+
+
 USAGE = {"prompt_tokens": 100, "completion_tokens": 60}
 BROKEN = {
     "an error as text": events(delta("Half"), {"error": "upstream hung up"}),
