@@ -1,6 +1,6 @@
 """The engine's own time through each interface, at sizes from a page to 10 MB.
 
-    python benchmarks/speed.py [startup] [whole_run] [baseline] [interfaces] [growth] [crowd]
+    python benchmarks/speed.py [crowd] [startup] [whole_run] [baseline] [interfaces] [growth]
 
 Texts come from a seed. The model is a loopback server in another process, which replies at once except in `crowd`.
 Each time is a median. `whole_run` reads `files/apple_2022_10k.pdf` from the folder that PUBLIC_DATA names.
@@ -217,7 +217,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         os.environ["CONTEXT_ENGINE_HOME"] = folder
-        for section in (startup, whole_run, baseline, interfaces, growth, crowd):
+        for section in (crowd, startup, whole_run, baseline, interfaces, growth):  # first, while memory is low
             if section.__name__ in sys.argv or not sys.argv[1:]:
                 section(url)
                 print(flush=True)

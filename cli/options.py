@@ -148,13 +148,16 @@ def json_file(path: Path) -> Any:
 
 
 def run_arguments(files: list[str] | None, plan: str | None, schema: Path | None, fields: str | None) -> dict[str, Any]:
-    """Files stay paths, since the engine keeps what it has read. A mistyped one is refused before the engine loads."""
+    """Files stay paths, since the engine keeps what it has read. A mistyped or vast one is refused before it loads."""
+    from ..readers.files import read
     from ..readers.folders import find
+    from ..readers.limits import FILE_BYTES
 
     given = {"plan": plan_in(plan), "schema": schema_in(schema, fields)}
-    return given | {
-        "files": [file for name in files or () for file in ([document(name)] if name == "-" else find([name]))]
-    }
+    found = [file for name in files or () for file in ([document(name)] if name == "-" else find([name]))]
+    if len(found) == 1 and isinstance(only := found[0], Path) and only.is_file() and only.stat().st_size > FILE_BYTES:
+        read(only)  # which refuses it unread
+    return given | {"files": found}
 
 
 def plan_in(given: str | None) -> Any:

@@ -71,6 +71,8 @@ def unsupported(summary: str, source: str) -> list[str]:
 
 
 def plain(text: str) -> str:
+    if text.isascii():
+        return text
     # NFKC would glue a footnote mark or a fraction to the figure before it.
     return unicodedata.normalize("NFKC", re.sub("[²³¹⁰-⁹¼-¾①-⑳]", " ", text.replace("，", ", ").replace("\u2011", "-")))
 

@@ -86,7 +86,7 @@ class Reader:
 
         def check(reply: AIMessage) -> None:
             note = "\n".join(self._fields(reply.text)[0])
-            self._check(without_labels(note), without_labels(f"{shown}\n{framing}"), count_tokens(shown))
+            self._check(without_labels(note), f"{shown}\n{framing}", count_tokens(shown))
             tries.append(note)
             if len(tries) == 1 and (unknown := labels.resolve(note).doubts):
                 raise RejectedError(f"{unknown[0].text} is no label of this text. Cite only its [#labels].")
@@ -135,7 +135,7 @@ class Reader:
         return lines if self.work == "count" else _texts(reply), []
 
     def _check(self, note: str, text: str, tokens: int) -> None:
-        if _REFUSAL.match(note) and note[:40] not in text:
+        if _REFUSAL.match(note) and note[:40] not in without_labels(text):
             raise RejectedError("The reply is a refusal. Condense the text as asked.")
         if invented := unsupported(note, f"{text}\n{self.objective}\n{self.question}"):
             raise RejectedError(f"These are not in the text: {', '.join(invented[:5])}. Use only its figures.")
