@@ -1,7 +1,9 @@
 import io
 import os
+import ssl
 import sys
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,6 +15,9 @@ PROVIDERS = ("ANTHROPIC_", "AZURE_OPENAI_", "DEEPSEEK_", "GEMINI_", "GOOGLE_", "
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+# Each new client loads the certificates, which took a quarter of a test's time. The servers here use none.
+ssl.create_default_context = cache(ssl.create_default_context)
 
 
 class PlainFolders:
