@@ -31,6 +31,10 @@ def events(*items, end="data: [DONE]\n\n"):
     return Raw("".join(named) + end, kind="text/event-stream")
 
 
+def error(status, message, **fields):
+    return Raw(compact({"error": {"message": message, **fields}}), status=status)
+
+
 def delta(content=None, finish=None, **more):
     return {"id": "c", "choices": [{"index": 0, "delta": {"content": content}, "finish_reason": finish}], **more}
 

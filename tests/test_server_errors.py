@@ -1,7 +1,7 @@
 """Errors, in the words and shapes of many servers."""
 
 import pytest
-from makers import Makers, Raw, client, delta, events
+from makers import Makers, Raw, client, delta, error, events
 from scripted import WRITE, compact
 from texts import report
 
@@ -12,10 +12,6 @@ from context_engine import Document
 def server(no_waiting):
     with Makers() as running:
         yield running
-
-
-def error(status, message, **fields):
-    return Raw(compact({"error": {"message": message, **fields}}), status=status)
 
 
 def write(engine, tokens=5000):

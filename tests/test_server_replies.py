@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 from langchain_core.tools import StructuredTool
-from makers import Makers, Raw, delta, events
+from makers import Makers, Raw, delta, error, events
 from scripted import Reply, calling, compact
 
 STOCK = StructuredTool.from_function(lambda item="all": f"7 {item}", name="stock", description="How many are left.")
@@ -14,10 +14,6 @@ STOCK = StructuredTool.from_function(lambda item="all": f"7 {item}", name="stock
 def server(no_waiting):
     with Makers() as running:
         yield running
-
-
-def error(status, message, **fields):
-    return Raw(compact({"error": {"message": message, **fields}}), status=status)
 
 
 def whole(message, finish="stop", **more):

@@ -80,5 +80,5 @@ def _read_on(reader: Reader, text: Material, notes: Notes) -> Notes:
 def _unread(text: Material, read: list[Span]) -> Material:
     """The rest of a text, each stretch under its heading and its table's header, even where those were read."""
     left = ((origin.at - origin.span.start, without([origin.span], read)) for origin in text.origins)
-    rest = [(start + shift, end + shift) for shift, spans in left for _, start, end in spans]
+    rest = united((start + shift, end + shift) for shift, spans in left for _, start, end in spans)
     return text.parts(united(chain(rest, *lead_ins(text, rest))))
