@@ -10,9 +10,6 @@ import pytest
 from scripted import WRITE
 from texts import FACT
 
-pytest.importorskip("bm25s")
-pytest.importorskip("langchain_text_splitters")
-
 
 @pytest.mark.slow
 def test_it_answers_with_both_sides_grades_blind_and_repeats_nothing(server, tmp_path, capsys):
