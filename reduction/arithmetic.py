@@ -9,6 +9,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
+from functools import cache
 from itertools import combinations, pairwise
 from typing import Literal, NamedTuple
 
@@ -16,7 +17,7 @@ from .calculator import Calculator, is_constant
 from .equations import Side, equations, is_year, without_markup
 from .figures import Evidence, Figure, figures, is_count, without_labels
 from .numerals import Number
-from .unshown import follows, follows_in_time, is_same_length
+from .unshown import follows, follows_in_time, is_same_length, lengths
 
 # A year has its days and months, and a ratio is judged against 1.
 _COMMON = re.compile(
@@ -62,7 +63,8 @@ def unverified(answer: str, evidence: str) -> list[Unverified]:
 
 class _Audit:
     def __init__(self, text: str, source: str) -> None:
-        self.text, self.source, self.evidence, self.figures = text, source, Evidence(source), figures(text)
+        self.text, self.evidence, self.figures = text, Evidence(source), figures(text)
+        self.source_lengths = cache(lambda: list(lengths(source)))  # read only if a length of time needs them
         self.calculator = Calculator(text, self.figures, self.evidence)
         self.chains = list(equations(text, self.figures))
         self.sound: set[int] = set()  # where the figures start that are borne out
@@ -196,7 +198,7 @@ class _Audit:
                 self.calculator.outcomes.add(exact, figure.numbers[0].is_percent)
                 return True
         nearest = [self.figures[i] for i in sorted(sound, key=lambda i: abs(i - index))]
-        return self._is_gap(hedged, nearest) or is_same_length(before[-100:], after[:100], self.source)
+        return self._is_gap(hedged, nearest) or is_same_length(before[-100:], after[:100], self.source_lengths)
 
     def _is_gap(self, figure: Figure, nearest: list[Figure]) -> bool:
         """Points are the gap between two percentages, which may stand further off, and may have been rounded."""

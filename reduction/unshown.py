@@ -1,7 +1,7 @@
 """Figures and dates that follow in one step from those beside them, where an answer shows no working."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
 from itertools import accumulate, combinations, islice, permutations
@@ -9,6 +9,8 @@ from itertools import accumulate, combinations, islice, permutations
 from .equations import is_year
 from .figures import Figure
 from .numerals import NUMBER, Number, read_number, spelt_numbers
+
+Length = tuple[int, str, int, int]  # of time: where it starts, its unit, its months and its days
 
 # Among enough candidates one fits any figure. This is how often a wrong figure may fit by chance.
 _CHANCE = 0.04
@@ -40,7 +42,7 @@ def follows(figure: Figure, beside: Sequence[Figure], scales: set[int]) -> float
 
 def follows_in_time(figure: Figure, beside: Sequence[Figure], text: str) -> bool:
     """Whether a date follows from a date beside it and a length of time in the text, or from two such lengths."""
-    steps = {(months, days) for _, _, months, days in islice(_lengths(text), 12)}
+    steps = {(months, days) for _, _, months, days in islice(lengths(text), 12)}
     steps |= {(a[0] + b[0], a[1] + b[1]) for a, b in combinations(steps, 2)}
     for start in _days(beside):
         for months, days, sign in ((*step, sign) for step in steps for sign in (1, -1)):
@@ -54,12 +56,11 @@ def follows_in_time(figure: Figure, beside: Sequence[Figure], text: str) -> bool
     return False
 
 
-def is_same_length(before: str, text: str, source: str) -> bool:
+def is_same_length(before: str, text: str, in_source: Callable[[], list[Length]]) -> bool:
     """Whether the text opens with a length of time that it or the source gives in another unit: 2 years, 24 months."""
-    lengths = list(_lengths(before + text))
-    own = [length for length in lengths if length[0] == len(before)]
-    lengths += _lengths(source) if own else ()
-    return any(other[2:] == length[2:] and other[1] != length[1] for length in own for other in lengths)
+    near = list(lengths(before + text))
+    own = [length for length in near if length[0] == len(before)]
+    return any(other[2:] == length[2:] and other[1] != length[1] for length in own for other in near + in_source())
 
 
 def _percents(operands: list[Number]) -> Iterator[float]:
@@ -101,8 +102,7 @@ def _days(figures: Sequence[Figure]) -> list[date]:
     return days
 
 
-def _lengths(text: str) -> Iterator[tuple[int, str, int, int]]:
-    """Each length of time: where it starts, its unit, its months and its days."""
+def lengths(text: str) -> Iterator[Length]:
     numbers = [(found, number) for found in NUMBER.finditer(text) for number in read_number(found)]
     for found, number in [*numbers, *spelt_numbers(text)]:
         if number.value < 1000 and (unit := _LENGTH.match(text, found.end())):

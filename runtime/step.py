@@ -26,6 +26,11 @@ class Step:
         return self.turn.caller(self.number)
 
     @property
+    def schema(self) -> Any:
+        """The JSON Schema of its output, if that is the answer and the run asks for one object."""
+        return self.turn.state["turn"]["schema"] if self.is_last else None
+
+    @property
     def keeps_all(self) -> bool:
         return self.work in KEEPS_ALL
 

@@ -55,8 +55,7 @@ def writer(
     if step.reworks and not previous:
         known, previous = previous, known
     guide, body = _guide(blueprint), previous or known
-    is_one_object = step.is_last and turn.state["turn"]["schema"]
-    by_file = step.work == "lookup" and not previous and not is_one_object and headings(known)
+    by_file = step.work == "lookup" and not previous and not step.schema and headings(known)
     may_divide = step.work == "list" or by_file
     fits = not may_divide or labelled_size(known, each=COARSEST) + turn.count(guide) <= budget.room(turn)
     if not body or (fits and not previous):
@@ -74,7 +73,7 @@ def writer(
         parts = whole_files(body, room)
     else:
         parts = split(body, room if previous else max(room * size // labelled_size(body), 1))
-    if len(parts) > 1 and is_one_object:
+    if len(parts) > 1 and step.schema:
         raise InputError(TOO_LONG)
     log.info("writing in %d part(s)", len(parts))
     written = in_parts(write_part, body, parts, turn.settings.parallel_calls)

@@ -59,9 +59,10 @@ def lift(goal: str, budget: int) -> tuple[str, str | None]:
     introduces = head.is_sure and bool(opening) and opening[-1][0].endswith(_COLONS)
     start = opening[-1].end() if introduces or (opening and head.asks and not closing) else 0
     end = closing[-1].start() if closing and tail.asks and not opening else len(goal)
-    is_sure = introduces or head.asks or tail.asks or _holds_a_task(opening + closing)
+    has_task = head.asks or tail.asks or _holds_a_task(opening + closing)
+    is_sure = introduces or has_task
     parts = list(filter(None, [head.own_words(opening, tail, is_sure), tail.own_words(closing, head, is_sure)]))
-    if not (head.asks or tail.asks or _holds_a_task(opening + closing)):  # it may stand between two texts
+    if not has_task:  # it may stand between two texts
         parts[1:1] = [line for line in _BETWEEN_TEXTS.findall(goal, reach) if _TASK.search(line)][:1]
     instruction = GAP.join(parts) + (GAP if len(parts) == 1 and not is_sure else "")
     return instruction or "Summarize this text.", goal[start:end].strip()

@@ -112,8 +112,7 @@ class Plan:
     def takes_files_in_parts(self, number: int) -> bool:
         """Whether the step can answer from notes on several files, a few files at a time."""
         in_parts, step = self.agent(number).in_parts, self.step(number)
-        is_one_object = step.is_last and self.turn.state["turn"]["schema"]
-        return bool(in_parts) and in_parts not in self.inputs(number) and step.work == "lookup" and not is_one_object
+        return bool(in_parts) and in_parts not in self.inputs(number) and step.work == "lookup" and not step.schema
 
 
 def was_edited(state: State) -> bool:

@@ -85,7 +85,7 @@ def _check(form: Form | None, review: Review | None) -> Check | None:
 
 def answer_schema(step: Step) -> Any:
     """State holds only the JSON Schema. The caller's class, where it is at hand, brings its validators too."""
-    schema, form = step.turn.state["turn"]["schema"] if step.is_last else None, step.turn.unsaved.form
+    schema, form = step.schema, step.turn.unsaved.form
     return form.wanted if schema and form and form.schema == schema else schema
 
 
